@@ -1,0 +1,59 @@
+"""The command line: parse, call, print. Commands import their work lazily, to start fast."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from pitwatch.cli import commands
+from pitwatch.errors import InputError, PitwatchError
+
+_TRAINING_PACKAGES = {"nncf", "onnx", "onnxruntime", "safetensors", "torch"}
+
+
+def build_app() -> typer.Typer:
+    """Each module of `commands` has a function `command`, or a Typer `app` of subcommands."""
+    app = typer.Typer(
+        help="Train a detector, make it fast, and watch cameras with it.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=found.name)
+        else:
+            app.command(found.name)(module.command)
+    return app
+
+
+class _StderrHandler(logging.Handler):
+    """Looks up stderr for each line, since a progress bar swaps it to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        print(prefix + self.format(record), file=sys.stderr, flush=True)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log = logging.getLogger("pitwatch")
+    log.setLevel(logging.INFO)
+    log.handlers = [_StderrHandler()]
+    log.propagate = False
+    try:
+        build_app()(arguments, prog_name="pitwatch")
+    except PitwatchError as error:
+        log.error("%s", error)
+        sys.exit(error.exit_status)
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_PACKAGES:
+            raise
+        log.error(
+            "This needs the training extra: run `pip install '.[train]'` in pitwatch's folder. "
+            "Without it, pitwatch runs .onnx models only."
+        )
+        sys.exit(InputError.exit_status)

@@ -1,0 +1,67 @@
+"""Reading text, and writing files so that a reader sees all of one or none of it."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pitwatch.errors import InputError
+
+
+def require_file(path: Path, kind: str) -> None:
+    """Refuse a path that is not a file. `kind` says what was expected, such as "model"."""
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"The {kind} {path} {problem}. Check the path.")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 file, with or without a BOM, whatever its line ends."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is over the limit of {max_bytes:,} bytes for such a file.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` if the block ends well, and is removed if not.
+
+    The scratch file is made at once, so enter this before long work to learn early that `path`
+    cannot be written. It keeps the suffix, for writers that choose a format by it.
+    """
+    if path.exists() and not path.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+    scratch = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())

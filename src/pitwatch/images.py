@@ -1,0 +1,109 @@
+"""Still images: finding, reading and writing them. Pixels are BGR, as in OpenCV."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pitwatch.boxes import Size
+from pitwatch.errors import InputError
+from pitwatch.files import write_bytes
+
+Image = NDArray[np.uint8]  # (height, width, 3)
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 80_000_000
+
+_EXIF_ORIENTATION = 0x0112
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+class Picture(Protocol):
+    """An image or a video frame, which can give its pixels at any size in one step."""
+
+    @property
+    def size(self) -> Size: ...
+
+    def pixels(self, size: Size | None = None) -> Image: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Still:
+    """A `Picture` of pixels that are already in memory."""
+
+    image: Image
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.image)
+
+    def pixels(self, size: Size | None = None) -> Image:
+        return resize(self.image, size or self.size)
+
+
+def size_of(image: Image) -> Size:
+    return Size(image.shape[1], image.shape[0])
+
+
+def resize(image: Image, size: Size) -> Image:
+    if size == size_of(image):
+        return image
+    # Bilinear sampling skips pixels when it shrinks more than twofold, so halve by averaging first.
+    while image.shape[1] > 2 * size.width and image.shape[0] > 2 * size.height:
+        half = (image.shape[1] // 2, image.shape[0] // 2)
+        image = cast(Image, cv2.resize(image, half, interpolation=cv2.INTER_LINEAR))
+    return cast(Image, cv2.resize(image, size, interpolation=cv2.INTER_LINEAR))
+
+
+def is_image(path: Path) -> bool:
+    """Hidden files do not count: macOS leaves a `._name.jpg` beside each image that it copies."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The images in `folder` and its visible subfolders, in order of name."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += filter(is_image, (Path(parent, name) for name in names))
+    return sorted(found)
+
+
+def read_size(path: Path) -> Size:
+    """The size that `read_image` gives, from the header alone."""
+    import PIL.Image
+
+    too_large = InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.")
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path) as image:
+            width, height = image.size
+            # The base method reads the header only; PNG's own decodes the whole image.
+            orientation = PIL.Image.Image.getexif(image).get(_EXIF_ORIENTATION)
+            # Pillow turns a TIFF's size by itself.
+            turned = orientation in _QUARTER_TURNS and image.format != "TIFF"
+    except PIL.Image.DecompressionBombError:
+        raise too_large from None
+    except OSError as error:
+        reason = error.strerror or "it is damaged, or not an image"
+        raise InputError(f"Cannot read the image {path}: {reason}.") from None
+    if width * height > MAX_PIXELS:
+        raise too_large
+    return Size(height, width) if turned else Size(width, height)
+
+
+def read_image(path: Path) -> Image:
+    """Upright 8-bit BGR, whether the file is grey, 16-bit, has alpha or is turned by EXIF."""
+    read_size(path)  # refuses a huge image before it is decoded
+    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    if image is None:
+        raise InputError(f"Cannot read the image {path}: it is damaged or cut short.")
+    return cast(Image, image)
+
+
+def write_image(path: Path, image: Image) -> None:
+    write_bytes(path, cv2.imencode(path.suffix, image)[1].tobytes())

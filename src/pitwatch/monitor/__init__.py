@@ -1,0 +1,1 @@
+"""Watching cameras: rules, camera health, the interlock, and what they record."""
