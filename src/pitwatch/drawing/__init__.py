@@ -1,0 +1,1 @@
+"""Pictures for people: overlays on frames, contact sheets and plots."""
