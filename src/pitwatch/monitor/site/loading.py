@@ -1,0 +1,164 @@
+"""From a file, or from the command line, to a checked `Site`."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from pitwatch.boxes import Size
+from pitwatch.errors import InputError, suggest
+from pitwatch.files import read_text, require_file
+from pitwatch.monitor.site.origin import Keys, Origin, is_quotable
+from pitwatch.monitor.site.schema import Site
+from pitwatch.monitor.site.section import KeyProblem, UnknownKey
+from pitwatch.monitor.site.zones import RULES
+from pitwatch.yaml_files import MAX_BYTES, parse_yaml
+
+# Only these are filled from the environment, since no message ever quotes their values.
+SECRET_KEYS = ("source", "username", "password")
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
+_NOT_A_MAPPING = "must hold keys and values, indented below it, each with a space after its colon"
+_PROBLEMS = {
+    "dict_type": _NOT_A_MAPPING,
+    "model_type": _NOT_A_MAPPING,
+    "model_attributes_type": _NOT_A_MAPPING,
+    "float_type": "must be a plain number, such as 2 or 0.5, with no unit or quotes",
+    "int_type": "must be a whole number, with no quotes",
+    "bool_type": "must be true or false",
+    "string_type": "must be text. Put it in quotes",
+}
+
+
+def load_site(path: Path, *, passwords: bool = True) -> Site:
+    """Read and check a site file. With `passwords` false, each `${NAME}` is left as it is."""
+    require_file(path, "site file")
+    return parse_site(read_text(path, MAX_BYTES), path, passwords=passwords)
+
+
+def parse_site(text: str, path: Path, *, passwords: bool = True) -> Site:
+    """As `load_site`, for the text that `path` holds or is about to."""
+    document = parse_yaml(text, path)
+    if not isinstance(document, dict):
+        raise InputError(f"{path} is not a site file. `pitwatch site init` writes an example.")
+    reader = _Reader(path, text, os.environ if passwords else None)
+    settings = reader.plain(document, ())
+    if settings.get("state") is None:
+        settings["state"] = f"{path.stem}.state"
+    return _validate(settings, reader.origin, path.absolute().parent)
+
+
+def site_for_source(
+    source: str,
+    model: Path,
+    zones: Sequence[str],
+    *,
+    classes: Sequence[str] | None = None,
+    size: Size | None = None,
+    conf: float | None = None,
+    fps: float | None = None,
+) -> Site:
+    """One camera, named `camera`, with an intrusion zone for each "x,y x,y x,y". It has no state."""
+    if not zones:
+        raise InputError('Give a zone in fractions of the frame: --zone "0.1,0.5 0.6,0.5 0.6,1".')
+    names = ["zone"] if len(zones) == 1 else [f"zone{n}" for n in range(1, len(zones) + 1)]
+    rule = {"rule": "intrusion"} | ({"classes": classes} if classes else {})
+    by_name = {name: rule | {"points": points} for name, points in zip(names, zones, strict=True)}
+    camera = {"source": source, "fps": fps, "zones": by_name}
+    settings = {"model": model, "size": size, "conf": conf, "cameras": {"camera": camera}}
+    return _validate(settings, Origin(), Path())
+
+
+class _Reader:
+    """Turns ruamel's types into plain ones, noting lines and filling in the environment."""
+
+    def __init__(self, path: Path, text: str, environment: Mapping[str, str] | None) -> None:
+        self._lines: dict[Keys, int] = {}
+        self._environment = environment
+        self.origin = Origin(path, hashlib.sha256(text.encode()).hexdigest(), self._lines)
+
+    def plain(self, value: Any, keys: Keys) -> Any:
+        if isinstance(value, CommentedMap):
+            return self._mapping(value, keys)
+        if isinstance(value, CommentedSeq):
+            for index in range(len(value)):
+                self._note_line(value, index, (*keys, index))
+            return [self.plain(item, (*keys, index)) for index, item in enumerate(value)]
+        if isinstance(value, TaggedScalar):
+            raise self.origin.error(keys, "a value that begins with ! must be in quotes")
+        if isinstance(value, str) and keys[-1] in SECRET_KEYS:
+            return self._fill(value, keys)
+        return bool(value) if isinstance(value, ScalarBoolean) else value
+
+    def _mapping(self, mapping: CommentedMap, keys: Keys) -> dict[str, Any]:
+        plain = {}
+        for key, value in mapping.items():
+            # `01:` is a number to YAML, but a camera's name to its owner.
+            name = str(key).zfill(getattr(key, "_width", None) or 0)
+            self._note_line(mapping, key, (*keys, name))
+            if name in plain:
+                raise self.origin.error((*keys, name), "this name is used twice")
+            plain[name] = self.plain(value, (*keys, name))
+        return plain
+
+    def _note_line(self, parent: CommentedMap | CommentedSeq, key: object, keys: Keys) -> None:
+        # A key merged in with `<<` has no line of its own here.
+        self._lines[keys] = (parent.lc.data or {}).get(key, [parent.lc.line])[0] + 1
+
+    def _fill(self, text: str, keys: Keys) -> str:
+        if (environment := self._environment) is None:
+            return text
+        for name in _VARIABLE.findall(text):
+            if not environment.get(name):
+                raise self.origin.error(keys, f"the environment variable {name} is not set. Set it")
+        return _VARIABLE.sub(lambda match: environment[match[1]], text)
+
+
+def _validate(settings: Mapping[str, Any], origin: Origin, folder: Path) -> Site:
+    try:
+        return Site.model_validate(settings, context={"origin": origin, "folder": folder})
+    except ValidationError as error:
+        keys, problem = _explain(error.errors()[0])
+    if origin.path is None:
+        option = "zone" if "points" in keys else [key for key in keys if isinstance(key, str)][-1]
+        problem = f"{'SOURCE' if option == 'source' else f'--{option}'}: {problem}"
+    raise origin.error(keys, problem)
+
+
+def _explain(error: Mapping[str, Any]) -> tuple[Keys, str]:
+    keys = list(error["loc"])
+    if keys[2:3] == ["zones"] and len(keys) > 4 and keys[4] in RULES:
+        del keys[4]  # pydantic's note of which kind of zone it tried
+    context = error.get("ctx", {})
+    cause = context.get("error")
+    if isinstance(cause, KeyProblem):
+        keys += cause.keys
+    return tuple(keys), _problem(error, cause, str(keys[-1]) if keys else "")
+
+
+def _problem(error: Mapping[str, Any], cause: Exception | None, key: str) -> str:
+    kind, given = error["type"], error["input"]
+    if isinstance(cause, UnknownKey):
+        if not is_quotable(key):
+            return "unknown key. Put a plain colon and a space between a key and its value"
+        return f"unknown key '{key}'. {suggest(key, cause.choices)}"
+    if kind == "missing":
+        return f"needs the key '{key}'"
+    if given is None:
+        return "has no value. Give it one, or remove the key"
+    if cause is not None:
+        return str(cause)
+    if kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+        return f"unknown value. {suggest(str(given), choices)}"
+    if kind == "too_short":
+        return f"must hold at least {error['ctx']['min_length']}"
+    if kind == "too_long":
+        return f"holds more than the limit of {error['ctx']['max_length']}"
+    return _PROBLEMS.get(kind) or re.sub(r"^\w+ should", "must", error["msg"])

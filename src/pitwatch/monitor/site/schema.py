@@ -1,0 +1,144 @@
+"""The top of the site file, its cameras, and the checks that span sections."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from pitwatch.boxes import Size
+from pitwatch.errors import InputError, suggest
+from pitwatch.monitor.site.health import Health
+from pitwatch.monitor.site.machines import Machines, signal_names
+from pitwatch.monitor.site.origin import Origin
+from pitwatch.monitor.site.section import KeyProblem, Name, Section, SitePath, beside_site_file
+from pitwatch.monitor.site.zones import AnyZone, Zone
+
+FORMAT_VERSION = 1
+MAX_CAMERAS = 64
+MAX_ZONES = 200  # of one camera
+
+
+def _is_file(source: str) -> bool:
+    return not ("://" in source or source.isdigit() or source.startswith("/dev/"))
+
+
+def _resolve_source(source: str, info: ValidationInfo) -> str:
+    from pathlib import Path
+
+    return str(beside_site_file(Path(source), info)) if _is_file(source) else source
+
+
+def _parse_size(given: object) -> Size:
+    try:
+        return Size.parse(str(given))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+class Camera(Section):
+    source: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_resolve_source)]
+    fps: Annotated[float, Field(strict=True, ge=1, le=120)] | None = None
+    transport: Literal["tcp", "udp"] = "tcp"
+    health: Health = Health()
+    zones: Annotated[dict[Name, Zone], Field(max_length=MAX_ZONES)] = {}
+
+    @property
+    def is_file(self) -> bool:
+        return _is_file(self.source)
+
+
+class Site(Section):
+    version: int = FORMAT_VERSION
+    model: SitePath
+    size: Annotated[Size, PlainValidator(_parse_size), PlainSerializer(str)] | None = None
+    conf: Annotated[float, Field(strict=True, gt=0, lt=1)] | None = None
+    state: SitePath | None = None
+    cameras: Annotated[dict[Name, Camera], Field(min_length=1, max_length=MAX_CAMERAS)]
+    machines: Machines = {}
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_version(cls, given: object) -> object:
+        """Before all else: a newer file's keys would be reported as misspelt."""
+        if isinstance(given, dict) and given.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise KeyProblem(
+                "version",
+                problem=f"this pitwatch reads site files of version {FORMAT_VERSION} only. "
+                "Correct the number, or upgrade pitwatch",
+            )
+        return given
+
+    @model_validator(mode="after")
+    def _check_references(self, info: ValidationInfo) -> Self:
+        self._origin = (info.context or {}).get("origin", self._origin)
+        for camera, name, zone in self.zones():
+            self._check_zone(camera, name, zone)
+        guarded = {
+            machine for _, _, zone in self.zones() if zone.is_stop_zone for machine in zone.stops
+        }
+        for machine in self.machines:
+            if machine not in guarded:
+                raise KeyProblem(
+                    "machines",
+                    machine,
+                    problem=f"no stop zone guards it. Add 'stops: {machine}' to an intrusion zone",
+                )
+        return self
+
+    def _check_zone(self, camera: str, name: str, zone: AnyZone) -> None:
+        keys = ("cameras", camera, "zones", name)
+        for index, machine in enumerate(zone.stops):
+            if machine not in self.machines:
+                remedy = suggest(machine, self.machines) if self.machines else "Add it to machines."
+                problem = f"unknown machine '{machine}'. {remedy}"
+                raise KeyProblem(*keys, "stops", index, problem=problem)
+            if self.cameras[camera].is_file:
+                problem = f"a file cannot guard the machine '{machine}'. Give a live camera"
+                raise KeyProblem("cameras", camera, "source", problem=problem)
+        signals = sorted(signal_names(self.machines))
+        if zone.armed_by is not None and zone.armed_by not in signals:
+            remedy = (
+                suggest(zone.armed_by, signals) if signals else "Add it to a machine's signals."
+            )
+            raise KeyProblem(
+                *keys, "armed_by", problem=f"unknown signal '{zone.armed_by}'. {remedy}"
+            )
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def zones(self) -> Iterator[tuple[str, str, AnyZone]]:
+        """The camera's name, the zone's name and the zone, for every zone."""
+        for camera_name, camera in self.cameras.items():
+            for name, zone in camera.zones.items():
+                yield camera_name, name, zone
+
+    def classes(self) -> list[str]:
+        """Every class that a rule looks for."""
+        named = (names for _, _, zone in self.zones() for _, names in zone.class_keys())
+        return list(dict.fromkeys(name for names in named for name in names))
+
+    def check_classes(self, model_classes: Sequence[str]) -> None:
+        """Refuse a rule that looks for a class which the model lacks: it would never fire."""
+        for camera, name, zone in self.zones():
+            for key, classes in zone.class_keys():
+                for index, wanted in enumerate(classes):
+                    if wanted in model_classes:
+                        continue
+                    problem = f"The model {self.model} has no class '{wanted}'."
+                    if key not in zone.model_fields_set:
+                        how = f"the key '{key}'" if self.origin.path else "--classes"
+                        problem += f" Name the class to look for with {how}."
+                    keys = ("cameras", camera, "zones", name, key, index)
+                    raise self.origin.error(keys, f"{problem} {suggest(wanted, model_classes)}")
