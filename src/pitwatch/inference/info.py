@@ -1,0 +1,75 @@
+"""What a model file says about itself. Checkpoints and ONNX files carry the same record."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pitwatch.boxes import MAX_SIDE, MIN_SIDE, Size
+from pitwatch.errors import InputError, suggest
+
+FORMAT_VERSION = 1
+METADATA_KEY = "pitwatch"
+PADDING = 114  # the grey round a picture that does not fill the input
+
+# Fixed by the format version; written out for other programs that run the file.
+_INPUT = {"layout": "NCHW", "colour": "RGB", "scale": 1 / 255, "padding": PADDING}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    classes: tuple[str, ...]
+    size: Size  # pictures are scaled to fit in this, unless the user gives another
+    stride: int  # the input's sides are padded to a multiple of this
+    parameters: int
+    flops_per_pixel: float
+    threshold: float = 0.25
+    nms_iou: float = 0.7
+    precision: str = "float32"
+    licence: str = "unknown"  # of the weights that the model descends from
+    history: tuple[str, ...] = ()  # where they came from, and each step since
+
+    @property
+    def gflops(self) -> float:
+        """Twice the convolutions' multiply-adds at `size`, as both papers count."""
+        width, height = self.size.rounded_up(self.stride)
+        return self.flops_per_pixel * width * height / 1e9
+
+    def class_ids(self, names: Sequence[str]) -> list[int]:
+        for name in names:
+            if name not in self.classes:
+                raise InputError(f"The model has no class '{name}'. {suggest(name, self.classes)}")
+        return [self.classes.index(name) for name in names]
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "input": _INPUT})
+
+    @classmethod
+    def from_json(cls, text: str, path: Path) -> Self:
+        try:
+            record = json.loads(text)
+            if record["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} was made by a newer pitwatch. Upgrade to open it.")
+            return cls._from_record(record)
+        except (KeyError, TypeError, ValueError, RecursionError):
+            raise InputError(f"The model {path} has damaged metadata. Copy it again.") from None
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Self:
+        info = cls(
+            classes=tuple(map(str, record["classes"])),
+            size=Size(*map(int, record["size"])),
+            stride=int(record["stride"]),
+            parameters=int(record["parameters"]),
+            flops_per_pixel=float(record["flops_per_pixel"]),
+            threshold=float(record["threshold"]),
+            nms_iou=float(record["nms_iou"]),
+            precision=str(record["precision"]),
+            licence=str(record["licence"]),
+            history=tuple(map(str, record["history"])),
+        )
+        sides_fit = MIN_SIDE <= min(info.size) <= max(info.size) <= MAX_SIDE
+        if not (sides_fit and 0 < info.stride <= MAX_SIDE and 0 <= info.threshold < 1):
+            raise ValueError("out of range")
+        return info

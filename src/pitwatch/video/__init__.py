@@ -1,0 +1,1 @@
+"""Frames and packets, from files and cameras."""
