@@ -1,0 +1,1 @@
+"""Threads, scheduling and reload: the only place where the parts of the monitor meet."""

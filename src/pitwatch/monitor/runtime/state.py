@@ -1,0 +1,46 @@
+"""What the monitor's threads tell each other. All of it is immutable, so it needs no locks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pitwatch.boxes import Detections
+    from pitwatch.inference import Detector
+    from pitwatch.monitor.events import Event
+    from pitwatch.monitor.site import Site
+    from pitwatch.video.frame import Frame
+
+Clock = Callable[[], float]  # monotonic seconds since the monitor started
+Emit = Callable[["Event"], None]  # safe from any thread, and never blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A site file and its model, loaded and checked together. A reload makes a new one."""
+
+    site: Site
+    detector: Detector
+    model_hash: str
+    site_hash: str
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """One frame, after the detector and the rules."""
+
+    frame: Frame
+    arrived: float  # on the monitor's clock, before decoding
+    detections: Detections
+    occupied: frozenset[str]  # zones whose rule holds, armed or not, until it clears
+    seen: frozenset[str]  # zones with a target detected in this very frame
+
+
+@dataclass(frozen=True, eq=False)
+class CameraState:
+    name: str
+    analysis: Analysis | None = None  # None until a frame is analysed with the current settings
+    faults: frozenset[str] = frozenset()
+    healthy: bool = False  # has shown a good picture, and has no fault
