@@ -12,9 +12,12 @@ from pitwatch.errors import InputError
 
 def require_file(path: Path, kind: str) -> None:
     """Refuse a path that is not a file. `kind` says what was expected, such as "model"."""
-    if not path.is_file():
-        problem = "is not a file" if path.exists() else "does not exist"
-        raise InputError(f"The {kind} {path} {problem}. Check the path.")
+    try:
+        if not path.is_file():
+            problem = "is not a file" if path.exists() else "does not exist"
+            raise InputError(f"The {kind} {path} {problem}. Check the path.")
+    except OSError as error:
+        raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -41,25 +44,33 @@ def atomic_path(path: Path) -> Iterator[Path]:
     The scratch file is made at once, so enter this before long work to learn early that `path`
     cannot be written. It keeps the suffix, for writers that choose a format by it.
     """
-    if path.exists() and not path.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
-    scratch = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
-    try:
+    with _writing(path):
+        if path.exists() and not path.is_file():
+            raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+        scratch = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        # A private file stays private when it is replaced.
+        scratch.touch(path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o666)
     try:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        with _writing(path):
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def write_bytes(path: Path, data: bytes) -> None:
-    with atomic_path(path) as scratch:
+    with atomic_path(path) as scratch, _writing(path):
         scratch.write_bytes(data)
 
 

@@ -14,6 +14,14 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000  # after aliases are expanded
 
+_HINTS = {
+    "'\\t'": " Indent with spaces, not tabs.",
+    "escape": " Put text that has backslashes in single quotes.",
+    "another document": " Remove the '---' line.",
+}
+# ruamel lets these out for values such as `0x_`, `!!bool maybe` or a list of lists as a key.
+_UNMARKED_ERRORS = (YAMLError, ValueError, LookupError, TypeError, OverflowError, AssertionError)
+
 
 def read_yaml(path: Path) -> Any:
     """The document as ruamel's round-trip types, whose `lc` attribute gives line numbers."""
@@ -22,16 +30,18 @@ def read_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, path: Path) -> Any:
     """As `read_yaml`, for text that has already been read from `path`."""
+    loader = YAML()
+    loader.composer.warn_double_anchors = False  # valid YAML, and the warning quotes its lines
     try:
         _check_limits(text, path)
-        return YAML().load(text)
+        return loader.load(text)
     except MarkedYAMLError as error:
         # The problem without ruamel's quotation of the line, which may hold a password.
-        problem = str(error.problem).split(" with value ")[0]
-        hint = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
+        problem = str(error.problem).split(" with value ")[0].removeprefix("but ")
+        hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "")
         line = error.problem_mark.line + 1
         raise InputError(f"{path}, line {line}: not valid YAML: {problem}.{hint}") from None
-    except (YAMLError, ValueError):
+    except _UNMARKED_ERRORS:
         raise InputError(f"{path} is not valid YAML text.") from None
 
 
