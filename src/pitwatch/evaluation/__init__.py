@@ -1,0 +1,1 @@
+"""Detections, or alarms, against labels."""
