@@ -64,7 +64,7 @@ def site_for_source(
     conf: float | None = None,
     fps: float | None = None,
 ) -> Site:
-    """One camera, named `camera`, with an intrusion zone for each "x,y x,y x,y". It has no state."""
+    """One camera, named `camera`, with an intrusion zone for each "x,y x,y x,y"."""
     if not zones:
         raise InputError('Give a zone in fractions of the frame: --zone "0.1,0.5 0.6,0.5 0.6,1".')
     names = ["zone"] if len(zones) == 1 else [f"zone{n}" for n in range(1, len(zones) + 1)]
