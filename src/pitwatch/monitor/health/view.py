@@ -1,0 +1,106 @@
+"""What a camera saw when it was healthy, and whether it still looks at the same place."""
+
+import struct
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from pitwatch.boxes import Floats, Size
+from pitwatch.monitor.health.detail import Detail, bands
+from pitwatch.monitor.health.thumbnails import THUMBNAIL, Grey, blurred, tile_means
+
+_MAGIC, _VERSION = b"pitwatch view", 1
+_HEADER = struct.Struct(f"<{len(_MAGIC)}sHII")
+_PIXELS = THUMBNAIL.width * THUMBNAIL.height
+_CHECKSUM_BYTES = 4
+
+_ASPECT_TOLERANCE = 0.02  # 1920x1088 is still 16:9
+_PATCH = 38
+_SHAKE = 3  # thumbnail pixels either way: 2% of the width
+_MATCH = 0.4
+_FEATURELESS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    size: Size  # of the camera's frames
+    first: Grey  # kept, so that slow fouling and slow creep add up
+    recent: Grey  # renewed, so that the scene itself may change
+
+    def to_bytes(self) -> bytes:
+        data = _HEADER.pack(_MAGIC, _VERSION, *self.size)
+        data += self.first.tobytes() + self.recent.tobytes()
+        return data + _checksum(data)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises ValueError unless `data` is whole, and of this version."""
+        body, checksum = data[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
+        if len(body) < _HEADER.size or not body.startswith(_MAGIC) or _checksum(body) != checksum:
+            raise ValueError("the saved view is damaged")
+        _, version, width, height = _HEADER.unpack_from(body)
+        if version != _VERSION or len(body) != _HEADER.size + 2 * _PIXELS:
+            raise ValueError(f"the saved view is of version {version}, not {_VERSION}")
+        pictures = np.frombuffer(body, np.uint8, offset=_HEADER.size).reshape(2, *THUMBNAIL[::-1])
+        return cls(Size(width, height), *pictures)
+
+    @cached_property
+    def detail(self) -> Detail:
+        return Detail.of(self.first, self.first)
+
+    def has_shape_of(self, size: Size) -> bool:
+        stretch = size.width * self.size.height / (size.height * self.size.width)
+        return abs(stretch - 1) <= _ASPECT_TOLERANCE
+
+    def share_in_place(self, picture: Grey) -> float:
+        """The share of the view that `picture` shows where it was, give or take some shaking."""
+        features = _features(picture)
+        first, recent = self._features
+        share = _share_in_place(first, features)
+        if share > 0.5 or _is_shifted(first, features):
+            return share
+        return max(share, _share_in_place(recent, features))
+
+    def shows_through(self, picture: Grey) -> bool:
+        """Whether the broad shapes of the view are still there, as through dirt but not a cover."""
+        old, new = (bands(tile_means(grey, 4))[1] for grey in (self.recent, picture))
+        return float(cv2.matchTemplate(old, new, cv2.TM_CCOEFF_NORMED)[0, 0]) > _MATCH
+
+    @cached_property
+    def _features(self) -> tuple[Floats, Floats]:
+        return _features(self.first), _features(self.recent)
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(_CHECKSUM_BYTES)
+
+
+def _features(picture: Grey) -> Floats:
+    """Edges at an even strength everywhere, so that lamps and overlays weigh no more than rock."""
+    middle = bands(picture.astype(np.float32))[1]
+    return middle / (np.sqrt(blurred(middle**2, 3)) + _FEATURELESS)
+
+
+def _share_in_place(old: Floats, new: Floats) -> float:
+    matches = []
+    for top in range(_SHAKE, THUMBNAIL.height - _PATCH, _PATCH):
+        for left in range(_SHAKE, THUMBNAIL.width - _PATCH, _PATCH):
+            patch = old[top : top + _PATCH, left : left + _PATCH]
+            area = new[top - _SHAKE : top + _PATCH + _SHAKE, left - _SHAKE : left + _PATCH + _SHAKE]
+            if patch.std() > 0.3:
+                scores = cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED)
+                # Infrared turns some contrasts round.
+                matches.append(max(scores.max(), -scores[_SHAKE, _SHAKE]) > _MATCH)
+    return float(np.mean(matches)) if matches else 1.0
+
+
+def _is_shifted(old: Floats, new: Floats) -> bool:
+    """Whether the old view is plainly to be seen, but somewhere else."""
+    reach = 5 * _SHAKE
+    scores = cv2.matchTemplate(new, old[reach:-reach, reach:-reach], cv2.TM_CCORR_NORMED)
+    _, best, _, place = cv2.minMaxLoc(scores)
+    return best > _MATCH / 2 and max(abs(offset - reach) for offset in place) > _SHAKE
