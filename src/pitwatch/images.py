@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, cast
@@ -21,6 +22,12 @@ MAX_PIXELS = 80_000_000
 
 _EXIF_ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
+_REDUCED_GREY = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    1: cv2.IMREAD_GRAYSCALE,
+}
 
 
 class Picture(Protocol):
@@ -65,17 +72,37 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
 
 
+def walk_files(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each visible folder with its visible files' names, in order. Links are followed, once."""
+    seen: set[Path] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield Path(parent), sorted(name for name in names if not name.startswith("."))
+
+
+def walk_images(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder that has images, with them."""
+    for parent, names in walk_files(folder):
+        if images := [path for name in names if is_image(path := parent / name)]:
+            yield parent, images
+
+
 def list_images(folder: Path) -> list[Path]:
     """The images in `folder` and its visible subfolders, in order of name."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += filter(is_image, (Path(parent, name) for name in names))
-    return sorted(found)
+    return sorted(image for _, images in walk_images(folder) for image in images)
 
 
 def read_size(path: Path) -> Size:
     """The size that `read_image` gives, from the header alone."""
+    return read_header(path)[0]
+
+
+def read_header(path: Path) -> tuple[Size, int]:
+    """The upright size, and the EXIF orientation (1 to 8) that makes the stored pixels upright."""
     import PIL.Image
 
     too_large = InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.")
@@ -83,7 +110,7 @@ def read_size(path: Path) -> Size:
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(path) as image:
             width, height = image.size
             # The base method reads the header only; PNG's own decodes the whole image.
-            orientation = PIL.Image.Image.getexif(image).get(_EXIF_ORIENTATION)
+            orientation = PIL.Image.Image.getexif(image).get(_EXIF_ORIENTATION, 1)
             # Pillow turns a TIFF's size by itself.
             turned = orientation in _QUARTER_TURNS and image.format != "TIFF"
     except PIL.Image.DecompressionBombError:
@@ -93,13 +120,24 @@ def read_size(path: Path) -> Size:
         raise InputError(f"Cannot read the image {path}: {reason}.") from None
     if width * height > MAX_PIXELS:
         raise too_large
-    return Size(height, width) if turned else Size(width, height)
+    size = Size(height, width) if turned else Size(width, height)
+    return size, orientation if orientation in range(1, 9) else 1
 
 
 def read_image(path: Path) -> Image:
     """Upright 8-bit BGR, whether the file is grey, 16-bit, has alpha or is turned by EXIF."""
     read_size(path)  # refuses a huge image before it is decoded
-    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    return _decode(path, cv2.IMREAD_COLOR)
+
+
+def read_small_grey(path: Path, least_side: int) -> Image:
+    """Upright and grey, and up to eight times smaller, which a JPEG decodes much faster."""
+    spare = min(read_size(path)) // least_side
+    return _decode(path, next(mode for by, mode in _REDUCED_GREY.items() if by <= max(spare, 1)))
+
+
+def _decode(path: Path, mode: int) -> Image:
+    image = cv2.imdecode(np.fromfile(path, np.uint8), mode)
     if image is None:
         raise InputError(f"Cannot read the image {path}: it is damaged or cut short.")
     return cast(Image, image)

@@ -1,0 +1,44 @@
+"""What file names tell of where images came from: the same photograph, or the same clip."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from pitwatch.boxes import Bools, Ints
+from pitwatch.datasets.samples import Samples
+
+_ROBOFLOW_COPY = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp))?\.rf\.\w+", re.IGNORECASE)
+_LABEL_STUDIO_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)(?<!\d{8}-)")
+_NUMBERED = re.compile(r"(.*?)(?<!\d)(\d{1,18})(\D*)", re.DOTALL)
+_VIDEO_WORD = re.compile(r"frame|clip|video|mp4|avi|mkv|\u5e27", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """A row for each image. A series is the names in one folder that differ in their last number."""
+
+    series: Ints
+    numbers: Ints
+    from_video: Bools  # the name says so
+    is_copy: Bools  # made by Roboflow, which keeps the original's name in each augmented copy
+
+    @property
+    def order(self) -> Ints:
+        """Series by series, each in the order of its numbers."""
+        return np.lexsort((self.numbers, self.series))
+
+
+def parse_names(samples: Samples) -> Names:
+    series: dict[tuple[str, str, str, str], int] = {}
+    rows = np.zeros((len(samples), 4), np.int64)
+    for index in range(len(samples)):
+        stem, origin = samples.path(index).stem, samples.origin(index)
+        copy = _ROBOFLOW_COPY.fullmatch(stem)
+        stem = _LABEL_STUDIO_PREFIX.sub("", copy[1] if copy else stem)
+        numbered = _NUMBERED.fullmatch(stem)
+        before, number, after = numbered.groups() if numbered else (stem, "0", "")
+        key = (origin.set_name, origin.subfolder, before, after)
+        from_video = bool(_VIDEO_WORD.search(f"{origin.subfolder}/{before}"))
+        rows[index] = series.setdefault(key, len(series)), int(number), from_video, bool(copy)
+    return Names(rows[:, 0], rows[:, 1], rows[:, 2] > 0, rows[:, 3] > 0)
