@@ -68,6 +68,8 @@ class ZoneMap:
         return members
 
 
-def detects(zone: Intrusion, classes: Sequence[str], size: Size, detections: Detections) -> bool:
-    """Is anyone in the zone in this one picture?"""
-    return bool(ZoneMap([zone], classes).members(size, detections).any())
+def found_in(
+    zone: AnyZone, classes: Sequence[str], size: Size, detections: Detections
+) -> Detections:
+    """Those of one picture's detections that are of the zone's classes, and in it."""
+    return detections[ZoneMap([zone], classes).members(size, detections)[0]]

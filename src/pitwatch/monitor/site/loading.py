@@ -15,7 +15,7 @@ from pitwatch.boxes import Size
 from pitwatch.errors import InputError, suggest
 from pitwatch.files import read_text, require_file
 from pitwatch.monitor.site.origin import Keys, Origin, is_quotable
-from pitwatch.monitor.site.schema import Site
+from pitwatch.monitor.site.schema import VARIABLE, Site
 from pitwatch.monitor.site.section import KeyProblem, UnknownKey
 from pitwatch.monitor.site.zones import RULES
 from pitwatch.yaml_files import MAX_BYTES, parse_yaml
@@ -23,7 +23,6 @@ from pitwatch.yaml_files import MAX_BYTES, parse_yaml
 # Only these are filled from the environment, since no message ever quotes their values.
 SECRET_KEYS = ("source", "username", "password")
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 _NOT_A_MAPPING = "must hold keys and values, indented below it, each with a space after its colon"
 _PROBLEMS = {
     "dict_type": _NOT_A_MAPPING,
@@ -37,7 +36,9 @@ _PROBLEMS = {
 
 
 def load_site(path: Path, *, passwords: bool = True) -> Site:
-    """Read and check a site file. With `passwords` false, each `${NAME}` is left as it is."""
+    """Read and check a site file. With `passwords` false it needs no environment, and is
+    good for all but opening cameras and the broker.
+    """
     require_file(path, "site file")
     return parse_site(read_text(path, MAX_BYTES), path, passwords=passwords)
 
@@ -47,11 +48,11 @@ def parse_site(text: str, path: Path, *, passwords: bool = True) -> Site:
     document = parse_yaml(text, path)
     if not isinstance(document, dict):
         raise InputError(f"{path} is not a site file. `pitwatch site init` writes an example.")
-    reader = _Reader(path, text, os.environ if passwords else None)
+    reader = _Reader(path, text, passwords)
     settings = reader.plain(document, ())
     if settings.get("state") is None:
         settings["state"] = f"{path.stem}.state"
-    return _validate(settings, reader.origin, path.absolute().parent)
+    return _validate(settings, reader.origin, path.absolute().parent, passwords)
 
 
 def site_for_source(
@@ -70,7 +71,7 @@ def site_for_source(
     names = ["zone"] if len(zones) == 1 else [f"zone{n}" for n in range(1, len(zones) + 1)]
     rule = {"rule": "intrusion"} | ({"classes": classes} if classes else {})
     by_name = {name: rule | {"points": points} for name, points in zip(names, zones, strict=True)}
-    camera = {"source": source, "fps": fps, "zones": by_name}
+    camera = {"source": _fill(source, (), Origin()), "fps": fps, "zones": by_name}
     settings = {"model": model, "size": size, "conf": conf, "cameras": {"camera": camera}}
     return _validate(settings, Origin(), Path())
 
@@ -78,9 +79,9 @@ def site_for_source(
 class _Reader:
     """Turns ruamel's types into plain ones, noting lines and filling in the environment."""
 
-    def __init__(self, path: Path, text: str, environment: Mapping[str, str] | None) -> None:
+    def __init__(self, path: Path, text: str, passwords: bool) -> None:
         self._lines: dict[Keys, int] = {}
-        self._environment = environment
+        self._passwords = passwords
         self.origin = Origin(path, hashlib.sha256(text.encode()).hexdigest(), self._lines)
 
     def plain(self, value: Any, keys: Keys) -> Any:
@@ -92,8 +93,8 @@ class _Reader:
             return [self.plain(item, (*keys, index)) for index, item in enumerate(value)]
         if isinstance(value, TaggedScalar):
             raise self.origin.error(keys, "a value that begins with ! must be in quotes")
-        if isinstance(value, str) and keys[-1] in SECRET_KEYS:
-            return self._fill(value, keys)
+        if isinstance(value, str) and keys[-1] in SECRET_KEYS and self._passwords:
+            return _fill(value, keys, self.origin)
         return bool(value) if isinstance(value, ScalarBoolean) else value
 
     def _mapping(self, mapping: CommentedMap, keys: Keys) -> dict[str, Any]:
@@ -111,18 +112,22 @@ class _Reader:
         # A key merged in with `<<` has no line of its own here.
         self._lines[keys] = (parent.lc.data or {}).get(key, [parent.lc.line])[0] + 1
 
-    def _fill(self, text: str, keys: Keys) -> str:
-        if (environment := self._environment) is None:
-            return text
-        for name in _VARIABLE.findall(text):
-            if not environment.get(name):
-                raise self.origin.error(keys, f"the environment variable {name} is not set. Set it")
-        return _VARIABLE.sub(lambda match: environment[match[1]], text)
+
+def _fill(text: str, keys: Keys, origin: Origin) -> str:
+    for name in VARIABLE.findall(text):
+        if not os.environ.get(name):
+            raise origin.error(
+                keys, f"The environment variable {name} is not set. Set it where pitwatch runs"
+            )
+    return VARIABLE.sub(lambda match: os.environ[match[1]], text)
 
 
-def _validate(settings: Mapping[str, Any], origin: Origin, folder: Path) -> Site:
+def _validate(
+    settings: Mapping[str, Any], origin: Origin, folder: Path, passwords: bool = True
+) -> Site:
+    context = {"origin": origin, "folder": folder, "passwords": passwords}
     try:
-        return Site.model_validate(settings, context={"origin": origin, "folder": folder})
+        return Site.model_validate(settings, context=context)
     except ValidationError as error:
         keys, problem = _explain(error.errors()[0])
     if origin.path is None:

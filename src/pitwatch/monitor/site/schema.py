@@ -1,6 +1,8 @@
 """The top of the site file, its cameras, and the checks that span sections."""
 
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -18,22 +20,28 @@ from pitwatch.errors import InputError, suggest
 from pitwatch.monitor.site.health import Health
 from pitwatch.monitor.site.machines import Machines, signal_names
 from pitwatch.monitor.site.origin import Origin
-from pitwatch.monitor.site.section import KeyProblem, Name, Section, SitePath, beside_site_file
+from pitwatch.monitor.site.records import Metrics, Mqtt, Storage
+from pitwatch.monitor.site.section import KeyProblem, Name, Section, SitePath
 from pitwatch.monitor.site.zones import AnyZone, Zone
+from pitwatch.video.sources import parse_source
 
 FORMAT_VERSION = 1
 MAX_CAMERAS = 64
 MAX_ZONES = 200  # of one camera
 
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
+_UNFILLED_SOURCE = ""  # in place of one that needs the environment, which was not to be read
 
-def _is_file(source: str) -> bool:
-    return not ("://" in source or source.isdigit() or source.startswith("/dev/"))
 
-
-def _resolve_source(source: str, info: ValidationInfo) -> str:
-    from pathlib import Path
-
-    return str(beside_site_file(Path(source), info)) if _is_file(source) else source
+def _check_source(text: str, info: ValidationInfo) -> str:
+    context = info.context or {}
+    if not context.get("passwords", True) and VARIABLE.search(text):
+        return _UNFILLED_SOURCE
+    try:
+        source = parse_source(text, context.get("folder", Path()))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return text if source.is_live else str(source.path.absolute())
 
 
 def _parse_size(given: object) -> Size:
@@ -44,15 +52,26 @@ def _parse_size(given: object) -> Size:
 
 
 class Camera(Section):
-    source: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_resolve_source)]
+    source: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_check_source)]
     fps: Annotated[float, Field(strict=True, ge=1, le=120)] | None = None
+    deadline: Annotated[float, Field(strict=True, ge=0.2, le=1.5)] = 1.0
     transport: Literal["tcp", "udp"] = "tcp"
     health: Health = Health()
-    zones: Annotated[dict[Name, Zone], Field(max_length=MAX_ZONES)] = {}
+    zones: Annotated[dict[Name, Zone], Field(max_length=MAX_ZONES)] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_rate(self) -> Self:
+        if self.fps and not self.is_file and self.fps * self.deadline < 2:
+            raise KeyProblem(
+                "fps",
+                problem=f"is too slow for a deadline of {self.deadline:g} s, so the camera would "
+                f"be at fault between frames. Make it {2 / self.deadline:.3g} or more",
+            )
+        return self
 
     @property
     def is_file(self) -> bool:
-        return _is_file(self.source)
+        return self.source != _UNFILLED_SOURCE and not parse_source(self.source).is_live
 
 
 class Site(Section):
@@ -62,7 +81,10 @@ class Site(Section):
     conf: Annotated[float, Field(strict=True, gt=0, lt=1)] | None = None
     state: SitePath | None = None
     cameras: Annotated[dict[Name, Camera], Field(min_length=1, max_length=MAX_CAMERAS)]
-    machines: Machines = {}
+    machines: Machines = Field(default_factory=dict)
+    storage: Storage = Storage()
+    mqtt: Mqtt | None = None
+    metrics: Metrics | None = None
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
