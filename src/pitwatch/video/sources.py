@@ -15,7 +15,6 @@ MAX_LENGTH = 1000
 MAX_LOGIN_LENGTH = 127  # FFmpeg silently cuts an RTSP login that is longer, once escaped
 
 _KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 # The login runs to the last @, so a password needs no escaping.
 _URL = re.compile(r"(?P<scheme>\w+)://(?:(?P<login>[^/:]*(?::.*)?)@)?(?P<place>.*)", re.DOTALL)
 _PLACE = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?(?P<path>[/?].*)?")
@@ -49,11 +48,8 @@ class Source:
 
 
 def parse_source(text: str, folder: Path = Path()) -> Source:
-    """Read a source as the user typed it, with each `${NAME}` taken from the environment.
-
-    A file's path counts from `folder`. Errors never quote the text.
-    """
-    text = _VARIABLE.sub(_environment_value, text).strip()
+    """Read a source as the user typed it. A file counts from `folder`. Errors never quote it."""
+    text = text.strip()
     if not 0 < len(text) <= MAX_LENGTH or not text.isprintable():
         raise InputError(
             f"A source must be one line of at most {MAX_LENGTH:,} characters: "
@@ -68,15 +64,6 @@ def parse_source(text: str, folder: Path = Path()) -> Source:
     if _MISTYPED_URL.match(text) and not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise InputError(f"The source looks like a mistyped address. Write it {_EXAMPLE}.")
     return Source("file", str(path), (str(path),))
-
-
-def _environment_value(variable: re.Match[str]) -> str:
-    if not (value := os.environ.get(variable[1])):
-        raise InputError(
-            f"The source needs the environment variable {variable[1]}, which is not set. "
-            "Set it where pitwatch runs."
-        )
-    return value
 
 
 def _network_source(scheme: str, login: str | None, place: str) -> Source:
