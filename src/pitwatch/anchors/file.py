@@ -29,7 +29,7 @@ class Anchors:
 
 
 def sorted_by_area(sizes: Floats) -> Floats:
-    return sizes[sizes.prod(axis=1).argsort(kind="stable")]
+    return sizes[np.argsort(sizes[:, 0] * sizes[:, 1], kind="stable")]
 
 
 def write_anchors(path: Path, anchors: Anchors) -> None:

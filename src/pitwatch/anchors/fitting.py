@@ -3,21 +3,19 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pitwatch.anchors.file import MAX_ANCHORS, MIN_ANCHOR_SIDE, sorted_by_area
 from pitwatch.anchors.shapes import MIN_PIXELS, measure_shapes
 from pitwatch.boxes import Floats, Size
+from pitwatch.datasets import Sample
 from pitwatch.errors import InputError
-
-if TYPE_CHECKING:
-    from pitwatch.datasets import Sample
 
 MUTATIONS = 1000
 MAX_BOXES = 50_000  # a random draw of this many stands for more
 
+_KMEANS_STARTS = 8  # one start can miss a whole cluster, and no mutation jumps that far
 _KMEANS_STEPS = 30
 _MUTATED_SHARE = 0.3  # of the widths and heights, in one mutation
 _LARGEST_SPREAD = 0.2  # of a mutation's factors, as the deviation of their logarithm
@@ -30,7 +28,7 @@ class Fit:
     kmeans_fitness: float  # before the mutations
 
 
-def fit_anchors(samples: Sequence["Sample"], size: Size, count: int = 9, seed: int = 0) -> Floats:
+def fit_anchors(samples: Sequence[Sample], size: Size, count: int = 9, seed: int = 0) -> Floats:
     """`count` rows of width and height, in pixels of an input of `size`, sorted by area."""
     return fit_sizes(measure_shapes(samples, size, seed).sizes, count, seed).anchors
 
@@ -68,13 +66,17 @@ def _cluster(sizes: Floats, count: int, random: np.random.Generator) -> Floats:
     distinct = len(np.unique(sizes.round(1), axis=0))
     if distinct < count:
         raise InputError(
-            f"{count} anchors need boxes of at least {count} different sizes, and the training "
-            f"images have {distinct} (of {MIN_PIXELS} pixels or more at this input size). "
+            f"{count} anchors need boxes of at least {count} different sizes, and the "
+            f"labels have {distinct} (of {MIN_PIXELS} pixels or more at this input size). "
             "Label more, or ask for fewer anchors."
         )
     with warnings.catch_warnings(action="ignore"):  # an empty cluster keeps its centre
-        centres, _ = kmeans2(sizes.astype(float), count, _KMEANS_STEPS, minit="++", rng=random)
-    return np.asarray(centres, np.float32).clip(min=MIN_ANCHOR_SIDE)
+        starts = [
+            kmeans2(sizes.astype(float), count, _KMEANS_STEPS, minit="++", rng=random)[0]
+            for _ in range(_KMEANS_STARTS)
+        ]
+    candidates: list[Floats] = list(np.array(starts, np.float32).clip(min=MIN_ANCHOR_SIDE))
+    return max(candidates, key=lambda centres: fitness(centres, sizes))
 
 
 def _evolve(anchors: Floats, sizes: Floats, random: np.random.Generator) -> Floats:

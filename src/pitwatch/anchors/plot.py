@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pitwatch.anchors.file import Anchors
 from pitwatch.anchors.shapes import Shapes
 from pitwatch.boxes import Floats
-from pitwatch.drawing.plots import add_legend, figure, line_colour, short_name
+from pitwatch.drawing.plots import figure, line_colour, short_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,16 +33,13 @@ def plot_anchors(path: Path, anchors: Anchors, shapes: Shapes, classes: Sequence
 
 
 def _plot_sizes(axes: "Axes", anchors: Anchors, sizes: dict[str, Floats], others: Floats) -> None:
-    axes.set(title=f"Labels and anchors at {anchors.input_size}")
+    axes.set(title=f"Labels (dots) and anchors (diamonds) at {anchors.input_size}")
     axes.set(xlabel="width in pixels", ylabel="height in pixels")
-    dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45}
+    dots: dict[str, Any] = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45}
     axes.plot(*others[:MAX_POINTS].T, "o", color="#c3cad4", **dots)
     for index, own in enumerate(sizes.values()):
         axes.plot(*own[:MAX_POINTS].T, "o", color=line_colour(index), **dots)
-    marks = axes.plot(
-        *anchors.sizes.T, "D", color="#14181f", markeredgecolor="white", ms=8, label="anchor"
-    )
-    add_legend(axes, marks, loc="upper left")
+    axes.plot(*anchors.sizes.T, "D", color="#14181f", markeredgecolor="white", markersize=8)
     for set_scale, axis in ((axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)):
         set_scale("log", base=2)
         axis.set_major_formatter("{x:g}")

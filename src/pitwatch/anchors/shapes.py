@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pitwatch.boxes import Floats, Ints, Size
+from pitwatch.datasets import Sample
 from pitwatch.images import read_size
 from pitwatch.progress import track
-
-if TYPE_CHECKING:
-    from pitwatch.datasets import Sample
 
 MIN_PIXELS = 2
 MAX_IMAGES = 20_000  # a random draw of this many stands for a larger set
@@ -44,7 +42,7 @@ class Shapes:
         return found
 
 
-def measure_shapes(samples: Sequence["Sample"], size: Size, seed: int = 0) -> Shapes:
+def measure_shapes(samples: Sequence[Sample], size: Size, seed: int = 0) -> Shapes:
     """Fit each image into `size`, keeping its shape. Crowds are not objects, and are left out."""
     sizes, class_ids = [np.zeros((0, 2), np.float32)], [np.zeros(0, np.int64)]
     images = 0

@@ -19,7 +19,7 @@ RED = from_hex("#e5252a")
 GREEN = from_hex("#22c55e")
 
 # No class is red: that is kept for alarms and misses.
-_CLASS_CODES = "1e9bf0 f5b014 22c55e c065f0 14c8c8 f5781e f06eb4 a0c81e 6e6ef5 b48c5a 0a8264 8c9bb4"
+_CLASS_CODES = "1e9bf0 f5b014 22c55e c065f0 f5781e 14c8c8 f06eb4 a0c81e 6e6ef5 b48c5a 0a8264 8c9bb4"
 _CLASS_COLOURS = [from_hex(code) for code in _CLASS_CODES.split()]
 
 

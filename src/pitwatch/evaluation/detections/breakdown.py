@@ -1,6 +1,7 @@
 """Where a model goes wrong: in which folders, between which classes, and on which labels."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -9,7 +10,9 @@ import numpy as np
 
 from pitwatch.boxes import Floats, Ints, areas
 from pitwatch.evaluation.detections import coco
-from pitwatch.evaluation.detections.scores import Evaluation
+from pitwatch.evaluation.detections.scores import Evaluation, Matches
+
+LOOSE_IOU = 0.2  # a box that is on the object, though too far off to count
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Miss(NamedTuple):
     image: int
     class_id: int
     box: Floats
-    score: float | None  # of the detection that found it, but below the threshold
+    reason: str
 
 
 def by_folder(evaluation: Evaluation) -> dict[str, FolderScore]:
@@ -64,35 +67,38 @@ def confusion_matrix(evaluation: Evaluation) -> Ints:
     Each class is first matched with itself, so the diagonal agrees with recall, and a helmet that
     overlaps a head is no confusion if both were found.
     """
-    conf, every = np.float32(evaluation.conf), list(evaluation.matches.values())
-    matrix = np.diag([*(int(matches.counts(evaluation.conf)[0]) for matches in every), 0])
-    missed = np.concatenate([matches.labels[matches.found_at < conf] for matches in every])
-    false = np.concatenate([matches.false_detections for matches in every])
-    false = false[false["score"] >= conf]
+    conf, every = evaluation.conf, list(evaluation.matches.values())
+    matrix = np.diag([*(int(matches.counts(conf)[0]) for matches in every), 0])
+    missed = np.concatenate([matches.labels[matches.missed_at(conf)] for matches in every])
+    false = np.concatenate([matches.false_at(conf) for matches in every])
 
     pairs = coco.match(missed, false)
     paired = pairs >= 0
     np.add.at(matrix, (missed["class_id"][pairs[paired]], false["class_id"][paired]), 1)
-    np.add.at(matrix, (np.delete(missed["class_id"], pairs[paired]), -1), 1)
-    np.add.at(matrix, (-1, false["class_id"][~paired]), 1)
+    np.add.at(matrix[:, -1], np.delete(missed["class_id"], pairs[paired]), 1)
+    np.add.at(matrix[-1], false["class_id"][~paired], 1)
     return matrix
 
 
 def worst_misses(evaluation: Evaluation, count: int) -> list[Miss]:
-    """The lowest scores first, and of those the largest. Classes take turns; no image repeats."""
-    queues = []
-    for matches in evaluation.matches.values():
-        missed = matches.found_at < np.float32(evaluation.conf)
-        labels, scores = matches.labels[missed], matches.found_at[missed]
-        order = np.lexsort((-areas(labels["box"]), scores))
-        queues.append(zip(labels[order], scores[order].tolist(), strict=True))
-
+    """Classes take turns, and no image repeats."""
+    queues = [_ranked_misses(matches, evaluation.conf) for matches in evaluation.matches.values()]
     by_image: dict[int, Miss] = {}
-    for label, score in filter(None, chain.from_iterable(zip_longest(*queues))):
+    for miss in filter(None, chain.from_iterable(zip_longest(*queues))):
         if len(by_image) == count:
             break
-        image, class_id = int(label["image"]), int(label["class_id"])
-        by_image.setdefault(
-            image, Miss(image, class_id, label["box"], score if score >= 0 else None)
-        )
+        by_image.setdefault(miss.image, miss)
     return list(by_image.values())
+
+
+def _ranked_misses(matches: Matches, conf: float) -> Iterator[Miss]:
+    """The lowest scores first, and of those the largest. A badly placed box beats none at all."""
+    missed = matches.missed_at(conf)
+    labels, scores = matches.labels[missed], matches.found_at[missed]
+    pairs = coco.match(labels, matches.false_at(conf), LOOSE_IOU)
+    misplaced = np.isin(np.arange(len(labels)), pairs)
+    for row in np.lexsort((-areas(labels["box"]), scores, misplaced)):
+        label, score = labels[row], scores[row]
+        reason = f"only {score:.2g}" if score >= 0 else "not found"
+        reason = "box misplaced" if misplaced[row] else reason
+        yield Miss(int(label["image"]), int(label["class_id"]), label["box"], reason)

@@ -43,8 +43,9 @@ def plot_confusion(path: Path, evaluation: Evaluation) -> None:
     names = _most_labelled(classes, evaluation, MAX_CONFUSED_CLASSES)
     shown = [*map(classes.index, names), len(classes)]
     matrix = confusion_matrix(evaluation)
-    shares = (matrix / matrix.sum(axis=1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
-    counts = matrix[np.ix_(shown, shown)]
+    shares = matrix / matrix.sum(axis=1, keepdims=True).clip(min=1)
+    shares[-1] = matrix[-1] / matrix.sum(axis=0).clip(min=1)
+    counts, shares = matrix[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
 
     title = f"Confusions at threshold {evaluation.conf:g}"
     if len(names) < len(classes):
@@ -61,7 +62,7 @@ def plot_confusion(path: Path, evaluation: Evaluation) -> None:
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
             axes.text(column, row, str(counts[row, column]), color=colour, ha="center", va="center")
-        drawing.colorbar(cells, label="share of the row", shrink=0.6)
+        drawing.colorbar(cells, label="share of labels (last row: of detections)", shrink=0.7)
 
 
 def _most_labelled(names: list[str], evaluation: Evaluation, limit: int) -> list[str]:

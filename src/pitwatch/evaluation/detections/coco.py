@@ -6,44 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitwatch.boxes import Ints
-from pitwatch.evaluation.detections.tables import Rows
+from pitwatch.evaluation.detections.tables import MAX_DETECTIONS, Rows
 
-MAX_DETECTIONS = 100  # COCO scores only the surest, for each class of each image
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 
-UNMATCHED, NOT_SCORED = -1, -2
+UNMATCHED, ON_CROWD = -1, -2
 
 
 def precision_curves(labels: Rows, detections: Rows) -> NDArray[np.float64]:
     """Precision at each of IOU_THRESHOLDS (rows) and RECALLS (columns). A row's mean is its AP."""
-    result = _evaluate(labels, detections[_are_scored(detections)], IOU_THRESHOLDS)
+    result = _evaluate(labels, detections, IOU_THRESHOLDS)
     return np.array(result["precision"]).reshape(len(IOU_THRESHOLDS), len(RECALLS))
 
 
-def match(labels: Rows, detections: Rows) -> Ints:
-    """For each detection, the row of the label that it finds at IoU 0.5, or UNMATCHED.
+def match(labels: Rows, detections: Rows, iou: float = 0.5) -> Ints:
+    """For each detection, the row of the label that it finds, or UNMATCHED or ON_CROWD.
 
-    One that falls on a crowd, or past MAX_DETECTIONS, is NOT_SCORED. The surest choose first, so
-    the same matches hold at every threshold.
+    The surest choose first, so the same matches hold at every threshold.
     """
-    scored = np.flatnonzero(_are_scored(detections))
-    matches = np.full(len(detections), NOT_SCORED, np.int64)
-    matches[scored] = UNMATCHED
-    if len(labels) and len(scored):
+    matches = np.full(len(detections), UNMATCHED, np.int64)
+    if len(labels) and len(detections):
         crowd = labels["crowd"]
-        for pair in _evaluate(labels, detections[scored], IOU_THRESHOLDS[:1])["matched"]:
+        for pair in _evaluate(labels, detections, np.array([iou]))["matched"]:
             detection, label = (int(number) - 1 for number in pair.split("_"))
-            matches[scored[detection]] = NOT_SCORED if crowd[label] else label
+            matches[detection] = ON_CROWD if crowd[label] else label
     return matches
-
-
-def _are_scored(detections: Rows) -> NDArray[np.bool_]:
-    order = np.lexsort((-detections["score"], detections["image"]))
-    images = detections["image"][order]
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(images, images)
-    return ranks < MAX_DETECTIONS
 
 
 def _evaluate(labels: Rows, detections: Rows, iou_thresholds: NDArray[np.float64]) -> Any:

@@ -1,12 +1,14 @@
 """A sheet of the labels that a model missed worst."""
 
+from pathlib import Path
+
 import numpy as np
 
-from pitwatch.boxes import Detections, Floats, Size, intersections
+from pitwatch.boxes import Detections, Floats, Size, iou
 from pitwatch.drawing.colours import RED
 from pitwatch.drawing.overlays import Mark, detection_marks
 from pitwatch.drawing.sheets import TILE_SIZE, Tile, contact_sheet
-from pitwatch.evaluation.detections.breakdown import Miss, worst_misses
+from pitwatch.evaluation.detections.breakdown import LOOSE_IOU, Miss, worst_misses
 from pitwatch.evaluation.detections.scores import Evaluation
 from pitwatch.images import Image, read_image, size_of
 
@@ -17,19 +19,20 @@ def draw_misses(evaluation: Evaluation) -> Image:
     misses = worst_misses(evaluation, MISSES_SHOWN)
     title = f"Nothing was missed at threshold {evaluation.conf:g}"
     if misses:
-        title = f"The worst misses at threshold {evaluation.conf:g} in red, with nearby detections"
+        title = (
+            f"The worst misses at threshold {evaluation.conf:g} in red, with any detection on them"
+        )
     return contact_sheet((_tile(evaluation, miss) for miss in misses), title)
 
 
 def _tile(evaluation: Evaluation, miss: Miss) -> Tile:
     tables = evaluation.tables
     rows = tables.detections[tables.detections["image"] == miss.image]
-    touching = intersections(rows["box"], miss.box[None])[:, 0] > 0
-    rows = rows[touching & (rows["score"] >= evaluation.conf)]
+    rows = rows[rows["score"] >= evaluation.conf]
+    rows = rows[iou(rows["box"], miss.box[None])[:, 0] >= LOOSE_IOU]
     nearby = Detections(rows["box"], rows["score"], rows["class_id"])
 
-    verdict = "not found" if miss.score is None else f"only {miss.score:.2g}"
-    missed = Mark(miss.box, f"{tables.classes[miss.class_id]}: {verdict}", RED)
+    missed = Mark(miss.box, f"{tables.classes[miss.class_id]}: {miss.reason}", RED)
     marks = [missed, *detection_marks(nearby, tables.classes)]
 
     path = tables.paths[miss.image]
@@ -38,7 +41,7 @@ def _tile(evaluation: Evaluation, miss: Miss) -> Tile:
     origin = np.array([left, top, left, top], np.float32)
     return Tile(
         image[top:bottom, left:right],
-        f"{tables.folders[miss.image]}/{path.name}".removeprefix("./").removeprefix("/"),
+        str(Path(tables.folders[miss.image], path.name)),
         [mark._replace(box=mark.box - origin) for mark in marks],
     )
 

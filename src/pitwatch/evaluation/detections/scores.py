@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pitwatch.boxes import Floats, Ints
+from pitwatch.boxes import Bools, Floats, Ints
 from pitwatch.evaluation.detections import coco
 from pitwatch.evaluation.detections.tables import Rows, Tables
 
@@ -31,6 +31,12 @@ class Matches:
         found_at[matches[matches >= 0]] = detections["score"][matches >= 0]
         single = ~labels["crowd"]
         return cls(labels[single], found_at[single], detections[matches == coco.UNMATCHED])
+
+    def missed_at(self, threshold: float) -> Bools:
+        return self.found_at < threshold
+
+    def false_at(self, threshold: float) -> Rows:
+        return self.false_detections[self.false_detections["score"] >= threshold]
 
     def counts(self, thresholds: float | Doubles) -> tuple[Ints, Ints]:
         """How many true and how many false detections reach each threshold."""

@@ -3,25 +3,22 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pitwatch.boxes import Detections, Size
+from pitwatch.datasets import Sample
 from pitwatch.errors import InputError
 from pitwatch.evaluation.detections.scores import Evaluation
 from pitwatch.evaluation.detections.tables import collect, listed
 from pitwatch.images import Image, read_image, read_size, resize
+from pitwatch.inference import Detector
 from pitwatch.progress import track
-
-if TYPE_CHECKING:
-    from pitwatch.datasets import Sample
-    from pitwatch.inference import Detector
 
 EVALUATION_CONF = 0.001  # AP takes in the whole precision-recall curve
 
 
 def evaluate(
-    detector: "Detector",
-    samples: Sequence["Sample"],
+    detector: Detector,
+    samples: Sequence[Sample],
     classes: Sequence[str],
     conf: float | None = None,
     *,
@@ -42,7 +39,7 @@ def evaluate(
 
 
 def score(
-    samples: Iterable["Sample"],
+    samples: Iterable[Sample],
     classes: Sequence[str],
     found: Iterable[tuple[Size, Detections]],
     model_classes: Sequence[str],

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pitwatch.boxes import Detections, Ints, Size
+from pitwatch.datasets import Sample
+from pitwatch.datasets.formats.paths import folded
 from pitwatch.errors import InputError
-
-if TYPE_CHECKING:
-    from pitwatch.datasets import Sample
 
 Rows = NDArray[np.void]
 
 _PLACED_BOX = [("image", np.int32), ("class_id", np.int32), ("box", np.float32, 4)]
 LABEL = np.dtype([*_PLACED_BOX, ("crowd", np.bool_)])
 DETECTION = np.dtype([*_PLACED_BOX, ("score", np.float32)])
+
+MAX_DETECTIONS = 100  # COCO scores only the surest, for each class of each image
 
 _NAMES_LISTED = 10
 
@@ -49,7 +50,7 @@ class Tables:
 
 
 def collect(
-    samples: Iterable["Sample"],
+    samples: Iterable[Sample],
     classes: Sequence[str],
     found: Iterable[tuple[Size, Detections]],
     model_classes: Sequence[str],
@@ -61,7 +62,7 @@ def collect(
     labels, detections = [np.zeros(0, LABEL)], [np.zeros(0, DETECTION)]
     for image, (sample, (size, seen)) in enumerate(zip(samples, found, strict=True)):
         paths.append(sample.path)
-        folders.append(sample.folder)
+        folders.append(sample.folder or ".")
 
         rows = np.zeros(len(sample.boxes), LABEL)
         rows["image"], rows["class_id"] = image, from_data[sample.class_ids]
@@ -72,13 +73,14 @@ def collect(
         rows["image"], rows["class_id"] = image, from_model[seen.class_ids]
         rows["box"], rows["score"] = seen.boxes, seen.scores
         judged = np.isin(rows["class_id"], from_data[sample.labelled & (from_data >= 0)])
-        detections.append(rows[judged])
+        detections.append(_surest(rows[judged]))
     return Tables(shared, paths, folders, np.concatenate(labels), np.concatenate(detections))
 
 
 def shared_classes(classes: Sequence[str], model_classes: Sequence[str]) -> list[str]:
-    """The data's classes that the model has too."""
-    if shared := [name for name in classes if name in model_classes]:
+    """The data's classes that the model has too, whatever their case."""
+    known = set(map(folded, model_classes))
+    if shared := [name for name in classes if folded(name) in known]:
         return shared
     raise InputError(
         f"The model and the data have no class in common. The model has {listed(model_classes)}; "
@@ -87,12 +89,22 @@ def shared_classes(classes: Sequence[str], model_classes: Sequence[str]) -> list
     )
 
 
+def not_among(names: Sequence[str], shared: list[str]) -> list[str]:
+    return list(compress(names, _renumbering(names, shared) < 0))
+
+
 def listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_LISTED
     return ", ".join(names[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
+def _surest(detections: Rows) -> Rows:
+    ordered = detections[np.lexsort((-detections["score"], detections["class_id"]))]
+    ranks = np.arange(len(ordered)) - np.searchsorted(ordered["class_id"], ordered["class_id"])
+    return ordered[ranks < MAX_DETECTIONS]
+
+
 def _renumbering(names: Sequence[str], shared: list[str]) -> Ints:
     """Each name's place in `shared`, or -1."""
-    places = {name: place for place, name in enumerate(shared)}
-    return np.array([places.get(name, -1) for name in names], np.int64)
+    places = {folded(name): place for place, name in enumerate(shared)}
+    return np.array([places.get(folded(name), -1) for name in names], np.int64)
