@@ -1,5 +1,6 @@
 """YAML that people wrote: read within limits, with line numbers and comments kept."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 200_000  # after aliases are expanded
 
+_INDENT_AND_KEY = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]+)?", re.MULTILINE)
 _HINTS = {
     "'\\t'": " Indent with spaces, not tabs.",
     "escape": " Put text that has backslashes in single quotes.",
@@ -30,6 +32,8 @@ def read_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, path: Path) -> Any:
     """As `read_yaml`, for text that has already been read from `path`."""
+    # Text pasted from a web page has no-break spaces, which YAML would take as part of a word.
+    text = _INDENT_AND_KEY.sub(lambda start: start[0].replace("\xa0", " "), text)
     loader = YAML()
     loader.composer.warn_double_anchors = False  # valid YAML, and the warning quotes its lines
     try:

@@ -20,7 +20,7 @@ def test_what_is_written_is_read_back(tmp_path):
 
 
 def test_a_typed_file_is_sorted_and_scales_to_another_input(tmp_path):
-    anchors = read(tmp_path, "\ufeffsize: 640\r\nanchors: [[30,60], [10, 12.5]]  # mine\r\n")
+    anchors = read(tmp_path, "\ufeffsize: 640\r\nanchors: [[30,60], ['10', 12.5]]  # mine\r\n")
     assert anchors.sizes.tolist() == [[10, 12.5], [30, 60]]
     assert anchors.at(Size(320, 240)).tolist() == [[5, 6.25], [15, 30]]
 
@@ -37,7 +37,7 @@ def test_a_bad_anchor_is_named_by_line(tmp_path, row):
     ("text", "message"),
     [
         ("", "no 'anchors' key"),
-        ("anchors: [[5, 5]]", "add 'size: 640'"),
+        ("anchors: [[5, 5]]", "as in 'size: 640'"),
         ("anchors: [[5, 5]]\nsize: big", "line 2: 'big' is not a size"),
         ("anchors: [[5, 5]]\nsise: 640", "line 2: unknown key 'sise'. Did you mean 'size'"),
         ("size: 640\nanchors: []", "line 2: 'anchors' must list"),

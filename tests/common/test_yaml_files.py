@@ -19,6 +19,11 @@ def test_words_stay_words_and_lines_are_kept(tmp_path):
     assert document.lc.key("names")[0] == 2
 
 
+def test_no_break_spaces_lay_a_file_out_but_are_kept_in_values():
+    text = "a:\n\xa0\xa0-\xa0b:\xa0c\xa0d\n"
+    assert parse_yaml(text, PATH) == {"a": [{"b": "c\xa0d"}]}
+
+
 @pytest.mark.filterwarnings("error")
 def test_aliases_may_be_merged_and_their_names_reused():
     document = parse_yaml("a: &x {n: 1}\nb: {<<: *x, m: 2}\nc: &x 3\nd: *x", PATH)

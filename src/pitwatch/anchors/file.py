@@ -48,7 +48,7 @@ def read_anchors(path: Path) -> Anchors:
     document = read_yaml(path)
     if not isinstance(document, dict) or "anchors" not in document:
         raise InputError(f"{path} has no 'anchors' key. `pitwatch anchors -o` writes such a file.")
-    if document.get("format", FORMAT_VERSION) != FORMAT_VERSION:
+    if str(document.get("format", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise InputError(
             f"{_line_of(path, document, 'format')}: this pitwatch reads format {FORMAT_VERSION} "
             "only. Upgrade it, or fit the anchors again."
@@ -61,8 +61,8 @@ def read_anchors(path: Path) -> Anchors:
 
 
 def _read_input_size(path: Path, document: Any) -> Size:
-    if "size" not in document:
-        raise InputError(f"{path} must say which input size its anchors are for: add 'size: 640'.")
+    if document.get("size") is None:
+        raise InputError(f"{path} must say which input its anchors are for, as in 'size: 640'.")
     try:
         return Size.parse(str(document["size"]))
     except InputError as error:
@@ -86,9 +86,10 @@ def _read_sizes(path: Path, document: Any) -> Floats:
 
 
 def _is_side(value: object) -> bool:
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    try:
+        return MIN_ANCHOR_SIDE <= float(str(value)) <= MAX_ANCHOR_SIDE  # quoted or not
+    except ValueError:
         return False
-    return MIN_ANCHOR_SIDE <= value <= MAX_ANCHOR_SIDE
 
 
 def _line_of(path: Path, collection: Any, key: object) -> str:
