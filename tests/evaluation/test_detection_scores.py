@@ -137,6 +137,7 @@ def test_a_crowd_is_not_missed_and_excuses_what_is_found_in_it():
 def test_a_model_that_finds_nothing_scores_zero():
     evaluation = scored(image([(PERSON, A)]))
     assert (evaluation.map50, evaluation.map50_95) == (0, 0)
+    assert (evaluation.threshold, evaluation.per_class["person"].threshold) == (0.01, None)
     assert confusion_matrix(evaluation)[PERSON].tolist() == [0, 0, 0, 1]
 
 

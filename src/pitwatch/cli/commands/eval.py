@@ -53,7 +53,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     options.print_table(
         ["class", *figures, "best threshold"],
         (
-            [name, *_figures(score), f"{score['threshold']:.2f}"]
+            [name, *_figures(score), score["threshold"] or "-"]
             for name, score in summary["per_class"].items()
         ),
     )

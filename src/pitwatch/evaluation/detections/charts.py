@@ -35,7 +35,8 @@ def plot_precision_and_f2(path: Path, evaluation: Evaluation) -> None:
             right.plot(THRESHOLDS, evaluation.mean_f2, **_MEAN_STYLE)
         right.axvline(evaluation.threshold, color="#566070", linewidth=1, linestyle="--")
         right.set_title(f"suggested: {evaluation.threshold:g}", loc="right", color="#566070")
-        add_legend(drawing, left.get_lines(), loc="outside right upper", title="AP50")
+        title = "AP50" if count == len(names) else f"AP50 of the {len(names)} most labelled"
+        add_legend(drawing, left.get_lines(), loc="outside right upper", title=title)
 
 
 def plot_confusion(path: Path, evaluation: Evaluation) -> None:

@@ -59,7 +59,7 @@ class ClassScore:
     precision: float | None  # None if nothing was detected
     recall: float
     false_detections: int
-    threshold: float  # of this class's best F2
+    threshold: float | None  # of this class's best F2; None if nothing is found at any
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +106,8 @@ class Evaluation:
 
     @property
     def threshold(self) -> float:
-        """The suggested threshold: that of the best mean F2."""
-        return _best_threshold(self.mean_f2)
+        """The suggested threshold: that of the best mean F2, or the lowest if all find nothing."""
+        return _best_threshold(self.mean_f2) or float(THRESHOLDS[0])
 
     @property
     def conf(self) -> float:
@@ -142,7 +142,7 @@ class Evaluation:
         )
 
 
-def _best_threshold(f2: Doubles) -> float:
+def _best_threshold(f2: Doubles) -> float | None:
     """Where several tie, the middle one, which leaves a margin on both sides."""
     best = THRESHOLDS[f2 == f2.max()]
-    return float(best[(len(best) - 1) // 2])
+    return float(best[(len(best) - 1) // 2]) if f2.any() else None
