@@ -59,7 +59,7 @@ class CameraHealth:
         clock = self._advance_picture_clock(now)
         picture = frame.luma(THUMBNAIL)
         self._sight.observe(picture, frame.size, clock)
-        self._loops.observe(picture, clock)
+        self._loops.observe(picture, frame.is_keyframe, clock)
         if self._region:
             self._region.observe(picture, clock)
         else:

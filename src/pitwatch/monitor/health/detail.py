@@ -8,9 +8,10 @@ import numpy as np
 from pitwatch.boxes import Floats
 from pitwatch.monitor.health.thumbnails import TILE, Grey, blurred, tile_means
 
-_LEAST_DETAIL = 0.12  # grey levels in the middle band, which passes about a tenth of an edge
-_WHITE_NOISE_RATIO = 0.011  # energy in the middle band over energy in the finest, for white noise
-_HELD_NOISE = 6.0  # finest-band energy of noise that an encoder may hold from frame to frame
+_LEAST_DETAIL = 0.1  # grey levels in the middle band, which passes about a tenth of an edge
+_NOISE_RATIO = 0.06  # energy in the middle band over that in the finest, for sensor noise
+_HELD_NOISE = 0.12  # middle-band energy of noise that an encoder may hold from frame to frame
+_NOISE_SPREAD = 3  # few tiles of pure noise have this many times its median energy
 _LEAST_SHARPNESS = 0.1
 _DARK_FLOOR = 8.0
 
@@ -26,16 +27,16 @@ class Detail:
         """`earlier`, a moment before, helps to tell noise from a finely textured scene."""
         grey = picture.astype(np.float32)
         finest, middle = bands(grey)
-        noise = tile_means(finest**2)
+        noise = _NOISE_RATIO * np.median(tile_means(finest**2))
         if earlier is not None:
-            change = grey - earlier
-            changing = tile_means((change - blurred(change, 1)) ** 2) / 2
-            noise = np.minimum(noise, changing + _HELD_NOISE)
+            changing = np.median(tile_means(bands(grey - earlier)[1] ** 2)) / 2
+            noise = min(noise, changing + _HELD_NOISE)
         energy = tile_means(middle**2)
-        amount = np.sqrt(np.maximum(energy - 2 * _WHITE_NOISE_RATIO * noise, 0))
-        coarse = np.sqrt(tile_means(bands(tile_means(grey, 4))[1] ** 2, TILE // 4))
-        in_focus = amount > _LEAST_SHARPNESS * coarse
-        return cls(tile_means(grey), amount, float(np.mean((amount > _LEAST_DETAIL) & in_focus)))
+        coarse = tile_means(bands(tile_means(grey, 4))[1] ** 2, TILE // 4)
+        distinct = energy > _LEAST_DETAIL**2 + _NOISE_SPREAD * noise
+        in_focus = energy > _LEAST_SHARPNESS**2 * coarse
+        amount = np.sqrt(np.maximum(energy - noise / 2, 0))
+        return cls(tile_means(grey), amount, float(np.mean(distinct & in_focus)))
 
     def share_lost(self, reference: "Detail", keeping: float) -> float:
         """The share of the reference's detailed tiles that are down to `keeping` of what they had.
@@ -43,7 +44,7 @@ class Detail:
         Tiles are paired by rank, not by place, so the camera may move. Dimming keeps contrast and
         glare keeps the amount, so detail is lost only when both have fallen.
         """
-        count = max(1, int(np.count_nonzero(reference.amount > _LEAST_DETAIL)))
+        count = max(1, int(np.count_nonzero(reference.amount > 2 * _LEAST_DETAIL)))
         fallen = self._ranked()[:, -count:] < keeping * reference._ranked()[:, -count:]
         return float(fallen.all(axis=0).mean())
 

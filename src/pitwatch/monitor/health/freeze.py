@@ -12,11 +12,11 @@ _UNKNOWN_KEYFRAME_WAIT = 30.0
 _HALTED_KEYFRAME_WAIT = 10.0
 
 # Shares of the picture.
-_REPEATED = 0.25
+_REPEATED = 0.2
 _NOISY, _NOISELESS = 0.5, 0.15
 
 # Of the change between keyframes, against what it was when live.
-_FADED, _AS_BEFORE = 0.55, 0.85
+_FADED, _RETURNED, _AS_BEFORE = 0.55, 0.75, 0.85
 _SPANS_TO_RECOVER = 3
 
 
@@ -31,7 +31,7 @@ class Freeze:
         self._keyframes: deque[Grey] = deque(maxlen=12)
         self._intervals: deque[float] = deque(maxlen=32)
         self._live: Noise | None = None  # from just before the fault
-        self._needs_movement = False
+        self._needs_activity = False
         self._recovering_spans = 0
 
     def restart(self) -> None:
@@ -86,10 +86,11 @@ class Freeze:
         elif noise.wandering >= _NOISELESS:
             motion.halted = False
         elif motion.halted:
-            if live and _AS_BEFORE < (noise.keyframe_change_over(live) or 0) < 1 / _AS_BEFORE:
-                motion.halted = False
+            change = noise.keyframe_change_over(live) if live else None
+            if change and _AS_BEFORE < change < 1 / _AS_BEFORE and not noise.refined:
+                motion.halted = False  # the noise goes on as it was
             else:
-                self._raise("all movement stopped dead", live, needs_movement=True)
+                self._raise("all movement stopped dead", live, needs_activity=True)
         elif live := self._noisier_past():
             self._raise("the sensor's noise has vanished", live)
 
@@ -102,21 +103,25 @@ class Freeze:
                 return None
             # Two spans must agree, as an encoder's first keyframes differ while it finds its rate.
             older = noise.keyframe_change_over(past[index - 1]) if index else None
-            if live.wandering >= _NOISY or (older is not None and max(change, older) < _FADED):
+            if older is not None and max(change, older) < _FADED:
+                return past[index - 1]
+            # At a constant bit rate, the bits that went on noise now go on refinement.
+            starved = noise.refined and live.wandering >= max(_NOISELESS, 8 * noise.wandering)
+            if live.wandering >= _NOISY or starved:
                 return live
         return None
 
-    def _raise(self, reason: str, live: Noise | None, needs_movement: bool = False) -> None:
+    def _raise(self, reason: str, live: Noise | None, needs_activity: bool = False) -> None:
         if not self.fault:
             self.fault, self._live, self._recovering_spans = reason, live, 0
-            self._needs_movement = needs_movement or bool(live and live.wandering >= _NOISY)
+            self._needs_activity = needs_activity or bool(live and live.wandering >= _NOISELESS)
 
     def _recover(self, noise: Noise) -> None:
         """A scene with nothing moving comes back to life when its noise does."""
         change = noise.keyframe_change_over(self._live) if self._live else None
-        as_before = noise.repeated < _REPEATED / 10 and (change is None or change > _AS_BEFORE)
+        as_before = noise.repeated < _REPEATED / 10 and (change is None or change > _RETURNED)
         self._recovering_spans = self._recovering_spans + 1 if as_before else 0
-        recovered = self._recovering_spans >= _SPANS_TO_RECOVER and not self._needs_movement
-        if recovered or noise.wandering >= 2 * _NOISELESS:
+        recovered = self._recovering_spans >= _SPANS_TO_RECOVER and not self._needs_activity
+        if recovered or noise.wandering >= _NOISELESS:
             self.fault = None
             self._history.clear()

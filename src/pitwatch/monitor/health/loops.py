@@ -18,12 +18,13 @@ _CHECK_SECONDS = 0.5
 _LEAST_WINDOW = 16  # frames
 _MOST_ROWS = 48  # frames compared in a window
 _SIMPLE_PATTERNS = 4  # shaking across and down, a blinking lamp, the pulse of keyframes
-_OVERLAY_SHARE = 0.03
+_OVERLAY_SHARE = 0.04
+_CODING_ERROR = 4  # grey levels, in the mean of a cell
 _ORDER = 4  # of the differences in time, which cancel light that sweeps smoothly
 _CELL = 5  # thumbnail pixels
 
 # Correlations between one pass and the next.
-_LIKELY, _REPEATS, _EXACT, _NOISE_REPEATS, _UNRELATED = 0.3, 0.7, 0.9, 0.3, 0.2
+_LIKELY, _REPEATS, _EXACT, _NOISE_REPEATS, _UNRELATED = 0.3, 0.55, 0.9, 0.3, 0.2
 
 
 class Loops:
@@ -33,10 +34,12 @@ class Loops:
         self.fault: str | None = None
         self._frames: deque[Floats] = deque(maxlen=_MOST_FRAMES)
         self._times: deque[float] = deque(maxlen=_MOST_FRAMES)
+        self._keyframes: deque[bool] = deque(maxlen=_MOST_FRAMES)
         self._checked_at = -np.inf
         self._period = 0  # frames
 
-    def observe(self, picture: Grey, now: float) -> None:
+    def observe(self, picture: Grey, is_keyframe: bool, now: float) -> None:
+        self._keyframes.append(is_keyframe)
         self._frames.append(tile_means(picture, _CELL))
         self._times.append(now)
         # Time spent offline must not empty the history, so its length goes by the frame rate.
@@ -53,9 +56,15 @@ class Loops:
         if self.fault and _still_loops(frames, self._period):
             return
         periods = _likely_periods(frames, longest)
-        self._period = next((period for period in periods if _loops(frames, period)), 0)
+        self._period = next((lag for lag in periods if _loops(frames, lag, self._in_step(lag))), 0)
         seconds = self._period * interval
         self.fault = f"the picture repeats every {seconds:.1f} s" if self._period else None
+
+    def _in_step(self, period: int) -> bool:
+        """Whether keyframes come round with `period`. The encoder then repeats itself a little."""
+        keyframes = list(self._keyframes)
+        this, last = keyframes[-period:], keyframes[-2 * period : -period]
+        return this == last and any(this) and not all(this)
 
 
 def _likely_periods(frames: Floats, longest: int) -> list[int]:
@@ -72,25 +81,30 @@ def _likely_periods(frames: Floats, longest: int) -> list[int]:
     return [int(lag) for lag in np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max()))[:3]]
 
 
-def _loops(frames: Floats, period: int) -> bool:
+def _loops(frames: Floats, period: int, in_step: bool) -> bool:
     window = max(period, _LEAST_WINDOW)
-    if len(frames) < window + period + _ORDER:
+    if len(frames) < window + period + _ORDER or not _looks_the_same(frames, period, window // 2):
         return False
     passes = _Passes(frames, period, window)
     if passes.correlation < _REPEATS:
         return False
-    if not passes.moving.any():  # an encoder refines a still scene alike after each keyframe
-        return passes.correlation > _EXACT and passes.typical_correlation() > _EXACT
-    if passes.typical_correlation() > _NOISE_REPEATS:
+    if passes.typical_correlation() > (_EXACT if in_step else _NOISE_REPEATS):
         return True
+    if not passes.moving.any():
+        return False
     return period >= _LEAST_WINDOW and (
         _has_join(frames[-period - 1 :, passes.moving]) or _began(frames, period, passes.moving)
     )
 
 
+def _looks_the_same(frames: Floats, period: int, window: int) -> bool:
+    differences = frames[-window:] - frames[-window - period : -period]
+    return bool(np.mean(np.square(differences).mean(axis=0) > _CODING_ERROR**2) < _OVERLAY_SHARE)
+
+
 def _still_loops(frames: Floats, period: int) -> bool:
     window = min(max(period, _LEAST_WINDOW), len(frames) - period - _ORDER)
-    return window > _ORDER and _Passes(frames, period, window).correlation > _REPEATS - 0.2
+    return window > _ORDER and _Passes(frames, period, window).correlation > _LIKELY
 
 
 def _has_join(frames: Floats) -> bool:

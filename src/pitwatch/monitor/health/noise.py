@@ -25,11 +25,12 @@ class Noise:
     brightness: Floats  # for each tile
     keyframe_change: Floats  # for each tile, the mean square
     wandering: float  # the share of calm tiles with fresh noise between the keyframes
+    refined: bool  # the frames between keyframes travelled as far as the keyframes differ
     repeated: float  # the share of textured tiles that are exactly as in an earlier keyframe
 
     def keyframe_change_over(self, earlier: "Noise") -> float | None:
         """How this compares with `earlier`, or None if the scene or its light is not the same."""
-        tiles = self.calm & earlier.calm & (np.abs(self.brightness - earlier.brightness) < 2)
+        tiles = earlier.calm & (np.abs(self.brightness - earlier.brightness) < 2)
         tiles &= earlier.keyframe_change > 0
         if np.count_nonzero(tiles) < self.calm.size / 2:
             return None
@@ -59,11 +60,13 @@ class Span:
         # Flat tiles are coded alike whatever the noise.
         textured = _mean_square(sample, np.roll(sample, 1, axis=1)) > 16
         repeated = (_share(_mean_square(sample, old) == 0, textured) for old in earlier_keyframes)
+        keyframe_change = _mean_square(sample, self.first_sample)
         return Noise(
             calm,
             brightness,
-            _mean_square(sample, self.first_sample),
+            keyframe_change,
             _share(wandering, calm),
+            bool(np.median(distance) > 0.8 * np.median(keyframe_change)),
             max(repeated, default=0.0),
         )
 

@@ -21,8 +21,9 @@ _CHECKSUM_BYTES = 4
 _ASPECT_TOLERANCE = 0.02  # 1920x1088 is still 16:9
 _PATCH = 38
 _SHAKE = 3  # thumbnail pixels either way: 2% of the width
-_MATCH = 0.4
-_FEATURELESS = 0.1
+_REACH = 24
+_MATCH = 0.45
+_FEATURELESS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,10 @@ class View:
         """The share of the view that `picture` shows where it was, give or take some shaking."""
         features = _features(picture)
         first, recent = self._features
+        if _is_shifted(first, features):
+            return 0.0
         share = _share_in_place(first, features)
-        if share > 0.5 or _is_shifted(first, features):
-            return share
-        return max(share, _share_in_place(recent, features))
+        return share if share > 0.75 else max(share, _share_in_place(recent, features))
 
     def shows_through(self, picture: Grey) -> bool:
         """Whether the broad shapes of the view are still there, as through dirt but not a cover."""
@@ -91,7 +92,7 @@ def _share_in_place(old: Floats, new: Floats) -> float:
         for left in range(_SHAKE, THUMBNAIL.width - _PATCH, _PATCH):
             patch = old[top : top + _PATCH, left : left + _PATCH]
             area = new[top - _SHAKE : top + _PATCH + _SHAKE, left - _SHAKE : left + _PATCH + _SHAKE]
-            if patch.std() > 0.3:
+            if patch.std() > 0.35:
                 scores = cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED)
                 # Infrared turns some contrasts round.
                 matches.append(max(scores.max(), -scores[_SHAKE, _SHAKE]) > _MATCH)
@@ -100,7 +101,6 @@ def _share_in_place(old: Floats, new: Floats) -> float:
 
 def _is_shifted(old: Floats, new: Floats) -> bool:
     """Whether the old view is plainly to be seen, but somewhere else."""
-    reach = 5 * _SHAKE
-    scores = cv2.matchTemplate(new, old[reach:-reach, reach:-reach], cv2.TM_CCORR_NORMED)
-    _, best, _, place = cv2.minMaxLoc(scores)
-    return best > _MATCH / 2 and max(abs(offset - reach) for offset in place) > _SHAKE
+    scores = cv2.matchTemplate(new, old[_REACH:-_REACH, _REACH:-_REACH], cv2.TM_CCORR_NORMED)
+    near = slice(_REACH - _SHAKE, _REACH + _SHAKE + 1)
+    return bool(scores.max() > max(_MATCH, 1.2 * scores[near, near].max()))
