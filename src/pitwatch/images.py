@@ -26,8 +26,10 @@ _REDUCED_GREY = {
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    1: cv2.IMREAD_GRAYSCALE,
 }
+
+# Pillow warns of odd EXIF tags and of large images, which have a limit of their own here.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class Picture(Protocol):
@@ -107,7 +109,7 @@ def read_header(path: Path) -> tuple[Size, int]:
 
     too_large = InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.")
     try:
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path) as image:
+        with PIL.Image.open(path) as image:
             width, height = image.size
             # The base method reads the header only; PNG's own decodes the whole image.
             orientation = PIL.Image.Image.getexif(image).get(_EXIF_ORIENTATION, 1)
@@ -115,8 +117,8 @@ def read_header(path: Path) -> tuple[Size, int]:
             turned = orientation in _QUARTER_TURNS and image.format != "TIFF"
     except PIL.Image.DecompressionBombError:
         raise too_large from None
-    except OSError as error:
-        reason = error.strerror or "it is damaged, or not an image"
+    except (OSError, SyntaxError, ValueError) as error:  # Pillow raises all three
+        reason = getattr(error, "strerror", None) or "it is damaged, or not an image"
         raise InputError(f"Cannot read the image {path}: {reason}.") from None
     if width * height > MAX_PIXELS:
         raise too_large
@@ -131,9 +133,11 @@ def read_image(path: Path) -> Image:
 
 
 def read_small_grey(path: Path, least_side: int) -> Image:
-    """Upright and grey, and up to eight times smaller, which a JPEG decodes much faster."""
+    """Upright and grey, and for a JPEG up to eight times smaller, which is much faster."""
     spare = min(read_size(path)) // least_side
-    return _decode(path, next(mode for by, mode in _REDUCED_GREY.items() if by <= max(spare, 1)))
+    if spare < 2 or path.suffix.lower() not in (".jpg", ".jpeg"):  # others would only skip pixels
+        return _decode(path, cv2.IMREAD_GRAYSCALE)
+    return _decode(path, next(mode for by, mode in _REDUCED_GREY.items() if by <= spare))
 
 
 def _decode(path: Path, mode: int) -> Image:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from pitwatch.datasets.samples import PARTS, Part, Samples, concatenate
 from pitwatch.datasets.splitting import split
 from pitwatch.errors import InputError, suggest
@@ -30,6 +32,10 @@ class Dataset:
     @property
     def everything(self) -> Samples:
         return concatenate([self.train, self.val, self.test])
+
+    def count_boxes(self, samples: Samples) -> dict[str, int]:
+        counts = np.bincount(samples.class_ids, minlength=len(self.classes))
+        return dict(zip(self.classes, counts.tolist(), strict=True))
 
     def sets(self) -> Iterator[tuple[str, "Dataset"]]:
         """Each of the sets that were joined, by name."""
@@ -73,7 +79,7 @@ class Dataset:
             return self.val or self.test
         log.warning(
             "The set '%s' has no validation part, so all its %d images are used. If the model was "
-            "trained on it, that flatters the model: ask for the part 'val', which it never saw.",
+            "trained on it, that flatters the model: --split val is the part that it never saw.",
             *(name, len(self.train)),
         )
         return self.train

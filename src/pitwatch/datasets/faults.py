@@ -36,7 +36,7 @@ class Fault:
     level: Level
     kind: str
     place: Place
-    message: str  # begins with the place
+    message: str  # names the place
 
 
 class BadLabelError(Exception):
@@ -51,6 +51,10 @@ class Faults:
     def add(self, level: Level, kind: str, place: Place, problem: str) -> None:
         self._keep(Fault(level, kind, place, f"{place}: {problem}"))
 
+    def add_raised(self, kind: str, place: Place, error: InputError) -> None:
+        """For an error whose message already names the file."""
+        self._keep(Fault("error", kind, place, str(error)))
+
     @contextmanager
     def catching(self, kind: str, place: Place) -> Iterator[None]:
         """Note a failure of the block as an error, and go on after it."""
@@ -59,7 +63,7 @@ class Faults:
         except BadLabelError as error:
             self.add("error", kind, place, str(error))
         except InputError as error:
-            self._keep(Fault("error", kind, place, str(error)))
+            self.add_raised(kind, place, error)
 
     def count(self, level: Level) -> int:
         return sum(count for (each, _), count in self.counts.items() if each == level)

@@ -4,13 +4,13 @@ import numpy as np
 
 from pitwatch.boxes import Bools, Floats, Ints
 from pitwatch.datasets.clips import Names
-from pitwatch.datasets.likeness import NEAR_DUPLICATE, SAME_SCENE, blocks, likeness
+from pitwatch.datasets.likeness import SAME_SCENE, blocks, likeness
 
 # A series with more of the set than this is probably only how the set was numbered.
 LARGEST_UNPROVEN_CLIP = 1 / 3
 
 
-def find_groups(signatures: Floats, names: Names) -> Ints:
+def find_groups(signatures: Floats, names: Names, least_likeness: float) -> Ints:
     """A number for each image, which it shares with all that it must stay with."""
     groups = _Groups(len(signatures))
     series_size = np.bincount(names.series)[names.series]
@@ -22,7 +22,7 @@ def find_groups(signatures: Floats, names: Names) -> Ints:
     for rows, columns in blocks(len(signatures), len(signatures)):
         if columns.start > rows.start:
             continue
-        alike = likeness(signatures[rows], signatures[columns]) >= NEAR_DUPLICATE
+        alike = likeness(signatures[rows], signatures[columns]) >= least_likeness
         alike &= groups.ids[rows, None] != groups.ids[None, columns]
         for row in np.flatnonzero(alike.any(axis=1)):
             groups.merge(np.append(np.flatnonzero(alike[row]) + columns.start, row + rows.start))

@@ -1,8 +1,6 @@
 """How alike two pictures are, from a short signature of each."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -13,37 +11,42 @@ from pitwatch.datasets.faults import Faults, Place
 from pitwatch.datasets.samples import Samples
 from pitwatch.errors import InputError
 from pitwatch.images import Image, read_small_grey
+from pitwatch.parallel import ordered_map, usable_cores
 from pitwatch.progress import track
 
-NEAR_DUPLICATE = 0.85
-SAME_SCENE = 0.6  # enough for two images whose names also say that one follows the other
+SAME_PICTURE = 0.99
+NEAR_DUPLICATE = 0.78
+SAME_SCENE = 0.55  # enough for two images whose names also say that one follows the other
 
 _SIDE = 32
 _FREQUENCIES = 12
-LENGTH = _FREQUENCIES**2
-# Unweighted, the lowest frequencies would decide, and any two lamps in the dark would be alike.
-_WEIGHTS = np.hypot(*np.mgrid[:_FREQUENCIES, :_FREQUENCIES]).astype(np.float32)
-_FLAT = 100  # a signature weaker than this is noise, and is like nothing
-_BLOCK_VALUES = 4_000_000  # likenesses held at once
+_LENGTH = _FREQUENCIES**2
+_TILE = 1024  # the side of a table of likenesses that stays in the processor's cache
 
 
 def signature(grey: Image) -> Floats:
     """A unit vector of the picture's coarse pattern, whatever its size, brightness or contrast."""
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
-    spectrum = cv2.dct(small)[:_FREQUENCIES, :_FREQUENCIES] * _WEIGHTS
+    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    light = np.log(small.astype(np.float32) + 8)
+    detail = light - cv2.GaussianBlur(light, (0, 0), 2)
+    # Every region gets an equal say, or any two lamps in the dark would be alike.
+    contrast = cv2.GaussianBlur(np.abs(detail), (0, 0), 2)
+    spectrum = cv2.dct(detail / (contrast + 0.3 * contrast.mean() + 1e-3))
+    spectrum[0, 0] = 0
+    low = spectrum[:_FREQUENCIES, :_FREQUENCIES]
     # A mirror changes only the sign of odd columns, so those are kept together, in the second half.
-    vector: Floats = np.concatenate([spectrum[:, ::2], spectrum[:, 1::2]], axis=None)
-    return vector / np.float32(max(float(np.linalg.norm(vector)), _FLAT))
+    vector: Floats = np.concatenate([low[:, ::2], low[:, 1::2]], axis=None)
+    return vector / np.float32(max(float(np.linalg.norm(vector)), 1))  # a blank is like nothing
 
 
 def signatures_of(samples: Samples, faults: Faults) -> Floats:
     """A row for each image. One that cannot be read is a fault, and is like nothing."""
-    signatures = np.zeros((len(samples), LENGTH), np.float32)
-    results = track(_read_in_parallel(samples), "Comparing images", len(samples))
-    for index, result in enumerate(results):
-        if isinstance(result, str):
-            with faults.catching("unreadable image", Place(samples.path(index))):
-                raise InputError(result)
+    signatures = np.zeros((len(samples), _LENGTH), np.float32)
+    paths = map(samples.path, range(len(samples)))
+    results = ordered_map(_signature_or_error, paths, usable_cores())
+    for index, result in enumerate(track(results, "Reading images", len(samples))):
+        if isinstance(result, InputError):
+            faults.add_raised("unreadable image", Place(samples.path(index)), result)
         else:
             signatures[index] = result
     return signatures
@@ -51,7 +54,7 @@ def signatures_of(samples: Samples, faults: Faults) -> Floats:
 
 def likeness(first: Floats, second: Floats) -> Floats:
     """From -1 to 1, for each of `first` with each of `second` or its mirror image."""
-    half = LENGTH // 2
+    half = _LENGTH // 2
     odd = first[:, half:] @ second[:, half:].T
     result: Floats = first[:, :half] @ second[:, :half].T
     result += np.abs(odd, out=odd)
@@ -60,10 +63,9 @@ def likeness(first: Floats, second: Floats) -> Floats:
 
 def blocks(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
     """Tiles that cover a table of likenesses, each small enough to hold."""
-    side = int(_BLOCK_VALUES**0.5)
-    for top in track(range(0, rows, side), "Looking for near-duplicates"):
-        for left in range(0, columns, side):
-            yield slice(top, top + side), slice(left, left + side)
+    for top in track(range(0, rows, _TILE), "Looking for near-duplicates"):
+        for left in range(0, columns, _TILE):
+            yield slice(top, top + _TILE), slice(left, left + _TILE)
 
 
 def nearest(queries: Floats, among: Floats) -> tuple[Ints, Floats]:
@@ -78,16 +80,8 @@ def nearest(queries: Floats, among: Floats) -> tuple[Ints, Floats]:
     return indices, best
 
 
-def _read_in_parallel(samples: Samples) -> Iterator[Floats | str]:
-    batch = 256  # a pool given every image at once would hold a future for each
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        for start in range(0, len(samples), batch):
-            indices = range(start, min(start + batch, len(samples)))
-            yield from pool.map(_signature_or_problem, map(samples.path, indices))
-
-
-def _signature_or_problem(path: Path) -> Floats | str:
+def _signature_or_error(path: Path) -> Floats | InputError:
     try:
         return signature(read_small_grey(path, _SIDE))
     except InputError as error:
-        return str(error)
+        return error

@@ -93,6 +93,11 @@ class Samples(Sequence[Sample]):
         """For each box, the index of its image."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
+    @property
+    def background(self) -> int:
+        """How many images have no box."""
+        return int((np.diff(self.starts) == 0).sum())
+
     def take(self, chosen: Ints | Bools) -> "Samples":
         """The images with these indices, or where this mask is true."""
         counts = np.diff(self.starts)[chosen]

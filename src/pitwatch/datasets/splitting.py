@@ -10,7 +10,7 @@ from pitwatch.boxes import Floats, Ints
 from pitwatch.datasets.clips import Names, parse_names
 from pitwatch.datasets.faults import Faults
 from pitwatch.datasets.grouping import find_groups
-from pitwatch.datasets.likeness import signatures_of
+from pitwatch.datasets.likeness import NEAR_DUPLICATE, SAME_PICTURE, signatures_of
 from pitwatch.datasets.samples import Samples
 
 log = logging.getLogger(__name__)
@@ -26,11 +26,25 @@ def split(samples: Samples, shares: Sequence[float], seed: int = 0) -> list[Samp
     faults = Faults()
     signatures = signatures_of(samples, faults)
     faults.raise_errors()
-    names = parse_names(samples)
-    groups = find_groups(signatures, names)
-    parts = _deal(groups, _strata(samples), np.array(shares), seed)
-    if (parts == 1).sum() < LEAST_OF_SHARE * shares[1] * len(samples):
-        _cut_largest_group(parts, groups, signatures, names, shares)
+    names, strata = parse_names(samples), _strata(samples)
+
+    def lacks_validation(parts: Ints) -> bool:
+        return bool((parts == 1).sum() < LEAST_OF_SHARE * shares[1] * len(samples))
+
+    scenes = find_groups(signatures, names, NEAR_DUPLICATE)
+    parts = _deal(scenes, strata, np.array(shares), seed)
+    if lacks_validation(parts):  # one fixed camera, most likely
+        clips = find_groups(signatures, names, SAME_PICTURE)
+        parts = _deal(clips, strata, np.array(shares), seed)
+        if lacks_validation(parts):
+            _cut_largest_group(parts, clips, signatures, names, shares)
+        if parts.any():
+            log.warning(
+                "%d of the %d images are of one scene, so no split is free of leaks. Separate "
+                "clips or its last frames are held out, and scores on them will flatter the "
+                "model. Add images from other cameras.",
+                *(np.bincount(scenes).max(), len(samples)),
+            )
     return [samples.take(parts == part) for part in range(len(shares))]
 
 
@@ -53,15 +67,28 @@ def _deal(groups: Ints, strata: Ints, shares: NDArray[np.float64], seed: int) ->
         its_strata = strata[members[group]]
         part_of_group[group] = part = lacking[its_strata.min()].argmax()
         np.subtract.at(lacking[:, part], its_strata, 1)
-    # With a few large groups a small part gets none. It takes the one nearest to its share.
+    # Classes too rare to share out all went to training, so the other parts may be short.
+    rarest = np.array([strata[each].min() for each in members])
+    commonest_first = shuffled[np.argsort(-rarest[shuffled], kind="stable")]
     for part in np.flatnonzero(shares)[1:]:
-        spare = np.flatnonzero(part_of_group == 0)
-        wanted = shares[part] * len(groups)
-        has = sizes[part_of_group == part].sum()
-        if has < LEAST_OF_SHARE * wanted and len(spare) > 1:
-            spare = np.delete(spare, sizes[spare].argmax())
-            part_of_group[spare[np.abs(has + sizes[spare] - wanted).argmin()]] = part
+        _top_up(part_of_group, commonest_first, sizes, part, shares[part] * len(groups))
+    if not (part_of_group == 0).any():  # training was given the smallest share
+        part_of_group[sizes.argmin()] = 0
     return part_of_group[group_of]
+
+
+def _top_up(part_of_group: Ints, order: Ints, sizes: Ints, part: int, wanted: float) -> None:
+    """Move groups from training, which keeps its largest, while that brings `part` nearer."""
+    spare = order[part_of_group[order] == 0]
+    spare = np.delete(spare, sizes[spare].argmax()) if len(spare) else spare
+    has = sizes[part_of_group == part].sum()
+    for group in spare:
+        if has + sizes[group] / 2 < wanted:
+            part_of_group[group] = part
+            has += sizes[group]
+    spare = spare[part_of_group[spare] == 0]
+    if has < LEAST_OF_SHARE * wanted and len(spare):  # too many images are better than too few
+        part_of_group[spare[sizes[spare].argmin()]] = part
 
 
 def _cut_largest_group(
@@ -79,8 +106,3 @@ def _cut_largest_group(
     position = (first.argsort().argsort()[copy_of] + 1) / len(first)
     parts[members] = np.searchsorted(np.cumsum(shares)[:-1], position - 1e-9)
     parts[members[position == position.min()]] = 0
-    log.warning(
-        "%d of the %d images are one scene or clip, so no split is free of leaks. Its last frames "
-        "are held out, and scores on them will flatter the model. Add images from other cameras.",
-        *(len(members), len(groups)),
-    )

@@ -53,11 +53,17 @@ def _load(path: Path) -> Json:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path} has nesting or numbers past any that COCO uses.") from None
+    if isinstance(document, list):
+        raise InputError(
+            f"{path} is a list of tasks or results. Export the labels as COCO or YOLO."
+        )
     for key in _SECTIONS:
         section = document.get(key) if isinstance(document, dict) else None
         if not isinstance(section, list) or not all(isinstance(each, dict) for each in section):
             raise InputError(f"{path} has no list of '{key}'. Export the labels as COCO or YOLO.")
-    if isinstance(document.get("info"), dict) and document["info"].get(MODEL_LABELLED):
+    if not isinstance(document.get("info"), dict):
+        document["info"] = {}
+    if document["info"].get(MODEL_LABELLED):
         raise InputError(
             f"{path} holds model-labelled boxes that nobody has checked. Correct them in CVAT or "
             "Label Studio, and use that tool's export."
@@ -79,6 +85,7 @@ class _CocoFile:
         self._faults = builder.faults
         self._finder = finder
         self._document = _load(path)
+        self._from_label_studio = self._document["info"].get("contributor") == "Label Studio"
         self._part = part_of_file(path) or part_below(builder.root.parent, path.parent) or "train"
         self._class_ids = dict(self._categories())
         self._bases = self._image_folders()
@@ -134,6 +141,9 @@ class _CocoFile:
                 "Add it, or export the labels with their images."
             )
         canvas = canvas_of(image, entry.get("width"), entry.get("height"), place, self._faults)
+        if canvas.orientation != 1 and self._from_label_studio:
+            # It states the size as stored, but its boxes are on the picture as a browser shows it.
+            canvas = Canvas(canvas.height, canvas.width)
         labels = []
         for index in annotations:
             with self._faults.catching("bad annotation", self._place(index)):

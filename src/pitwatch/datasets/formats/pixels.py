@@ -20,6 +20,8 @@ class Canvas:
     orientation: int = 1  # the EXIF turn that the tool did not make
 
     def fractions(self, x1: float, y1: float, x2: float, y2: float) -> Corners:
+        if 0 < max(x2, y2) <= 1:
+            raise BadLabelError("the box looks like fractions of the image. Give it in pixels.")
         x1, y1, x2, y2 = x1 / self.width, y1 / self.height, x2 / self.width, y2 / self.height
         if self.orientation >= 5:
             x1, y1, x2, y2 = y1, x1, y2, x2

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarfloat import ScalarFloat
+from ruamel.yaml.scalarint import ScalarInt
+
 from pitwatch.datasets.faults import Faults, Level, Place
 from pitwatch.datasets.formats.builder import LabelledSet
 from pitwatch.datasets.formats.paths import Finder, part_of_file, part_of_folder, typed_path
@@ -99,17 +103,10 @@ def find_names_file(folder: Path, depths: tuple[str, ...] = ("", "*/", "*/*/")) 
 
 
 def read_names(path: Path) -> list[str]:
-    """A name a line. Blank lines at either end mean nothing; one between names is ambiguous."""
-    lines = [line.strip() for line in read_text(path, MAX_BYTES).rstrip().split("\n")]
-    first = next((index for index, line in enumerate(lines) if line), None)
-    if first is None:
-        raise InputError(f"{path} names no class. Write one name on each line.")
-    if "" in lines[first:]:
-        raise InputError(
-            f"{Place(path, lines.index('', first) + 1)}: a blank line leaves the numbers of the "
-            "classes after it in doubt. Delete it, or write a name there."
-        )
-    return lines[first:]
+    lines = (line.strip() for line in read_text(path, MAX_BYTES).split("\n"))
+    if names := list(filter(None, lines)):
+        return names
+    raise InputError(f"{path} names no class. Write one name on each line.")
 
 
 def _read_named_file(written: str, place: Place) -> list[str]:
@@ -144,10 +141,6 @@ def _names_in_yaml(path: Path, document: Any) -> list[str]:
 
 def _as_typed(name: object) -> str:
     """YAML reads the name `00_30` as the number 30, but ruamel remembers how it was written."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.scalarfloat import ScalarFloat
-    from ruamel.yaml.scalarint import ScalarInt
-
     if isinstance(name, ScalarInt | ScalarFloat):
         return str(YAML().representer.represent_data(name).value)
     return str(name).strip()

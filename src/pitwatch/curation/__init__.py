@@ -1,0 +1,1 @@
+"""Building a set: picking frames to label, checking the labels, and writing a split."""
