@@ -23,12 +23,20 @@ _CALLS_BEFORE_FIXING = 200  # by when a program for that one size repays its com
 
 def open_onnx(path: Path, threads: int | None = None) -> "tuple[OpenVinoEngine, ModelInfo]":
     require_file(path, "model")
-    core = ov.Core()
     try:
-        # From bytes, so that the file cannot name other files, nor change under a running monitor.
-        model = core.read_model(path.read_bytes())
+        # From bytes, so that the file cannot change under a running monitor.
+        return open_onnx_bytes(path.read_bytes(), path, threads)
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
+
+
+def open_onnx_bytes(
+    contents: bytes, path: Path, threads: int | None = None
+) -> "tuple[OpenVinoEngine, ModelInfo]":
+    """`path` only names the model in errors."""
+    core = ov.Core()
+    try:
+        model = core.read_model(contents)
     except RuntimeError:
         raise InputError(f"The model {path} is not an ONNX file, or is cut short.") from None
     if not model.has_rt_info(["framework", METADATA_KEY]):

@@ -29,9 +29,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     unreadable = InputError(f"Cannot read {path}: it is not a video, or is damaged or cut short.")
     try:
         # A playlist among the user's files must not make FFmpeg fetch anything.
-        container = av.open(
-            str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        )
+        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"})
     except av.FFmpegError:
         raise unreadable from None
     with container:

@@ -1,0 +1,48 @@
+"""Post-training quantisation with NNCF, written as QDQ ONNX."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+import nncf
+import numpy as np
+import onnx
+from nncf.quantization.advanced_parameters import AdvancedQuantizationParameters, OverflowFix
+
+from pitwatch.boxes import Floats
+from pitwatch.images import Image
+from pitwatch.workshop.export.onnx_model import INPUT_NAME
+
+
+def quantise(exported: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelProto:
+    """`inputs` are letterboxed BGR images, from which each layer's range is learnt."""
+    nncf.set_log_level(logging.ERROR)
+    with redirect_stdout(sys.stderr):  # its progress bars
+        quantised: onnx.ModelProto = nncf.quantize(
+            exported,
+            nncf.Dataset(inputs, _as_input),
+            preset=nncf.QuantizationPreset.MIXED,
+            subset_size=len(inputs),
+            ignored_scope=nncf.IgnoredScope(names=_decoding(exported), validate=False),
+            advanced_parameters=AdvancedQuantizationParameters(
+                overflow_fix=OverflowFix.FIRST_LAYER
+            ),
+        )
+    return quantised
+
+
+def _as_input(image: Image) -> dict[str, Floats]:
+    return {INPUT_NAME: image[None, ..., ::-1].transpose(0, 3, 1, 2) / np.float32(255)}
+
+
+def _decoding(exported: onnx.ModelProto) -> list[str]:
+    """The nodes that feed no convolution. They mix pixels with scores, and must stay in float."""
+    feeding: set[str] = set()
+    names = []
+    for node in reversed(exported.graph.node):
+        if node.op_type == "Conv" or feeding.intersection(node.output):
+            feeding.update(node.input)
+        else:
+            names.append(node.name)
+    return names

@@ -1,0 +1,56 @@
+"""A model as ONNX, in float, with a free batch, height and width."""
+
+import io
+import warnings
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from pitwatch.inference.info import METADATA_KEY, ModelInfo
+from pitwatch.workshop.nets.model import Model
+from pitwatch.workshop.nets.network import Network
+
+INPUT_NAME = "images"
+_OPSET = 17
+
+
+class _Deployed(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network.folded().cpu()
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        prediction = self.network(images)
+        return prediction.boxes, prediction.scores
+
+
+def to_onnx(model: Model) -> onnx.ModelProto:
+    side = 2 * model.info.stride
+    by_place = {0: "batch", 1: "places"}
+    file = io.BytesIO()
+    # The tracing exporter takes a second, where the newer one takes many and needs more packages.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            _Deployed(model.network).eval(),
+            (torch.zeros(1, 3, side, side),),
+            file,  # type: ignore[arg-type]
+            input_names=[INPUT_NAME],
+            output_names=["boxes", "scores"],
+            dynamic_axes={
+                INPUT_NAME: {0: "batch", 2: "height", 3: "width"},
+                "boxes": by_place,
+                "scores": by_place,
+            },
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    exported = onnx.load_from_string(file.getvalue())
+    for output, width in zip(exported.graph.output, (4, len(model.info.classes)), strict=True):
+        output.type.tensor_type.shape.dim[2].dim_value = width
+    set_info(exported, model.info)
+    return exported
+
+
+def set_info(exported: onnx.ModelProto, info: ModelInfo) -> None:
+    onnx.helper.set_model_props(exported, {METADATA_KEY: info.to_json()})

@@ -1,0 +1,1 @@
+"""The network graph, its builders and importers, box decoding, and checkpoints."""
