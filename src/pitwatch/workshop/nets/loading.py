@@ -49,7 +49,8 @@ def load_or_build(source: Path, class_count: int = len(COCO_CLASSES)) -> Model:
     if str(source) in ARCHITECTURES:
         build, side = ARCHITECTURES[str(source)]
         classes = tuple(f"class{index}" for index in range(class_count))
-        return Model.of(untrained(build(class_count)), classes=classes, size=Size(side, side))
+        network = untrained(build(class_count))
+        return Model.of(network, classes=classes, size=Size(side, side), licence="your own")
     if not source.suffix and not source.exists():
         raise InputError(
             f"The model {source} does not exist. Give a file, or one of {', '.join(ARCHITECTURES)}."

@@ -1,0 +1,56 @@
+"""What the benchmarks share: the public data, and running a program under a stopwatch."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+PITWATCH = (sys.executable, "-m", "pitwatch")
+# The peer must neither call out nor install anything while it is timed.
+PEER_ENVIRONMENT = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+
+
+def shared_folder():
+    folder = Path(os.environ.get("PITWATCH_TEST_DATA", ""))
+    if not (folder / "weights").is_dir():
+        sys.exit("Set PITWATCH_TEST_DATA to the folder that holds data/ and weights/.")
+    return folder.resolve()
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+    output: str
+
+
+def run_timed(*command, cwd=None):
+    """Run a program to its end; its stderr is shown, its stdout kept."""
+    started = time.monotonic()
+    with subprocess.Popen(
+        [str(part) for part in command],
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=cwd,
+        env=os.environ | PEER_ENVIRONMENT,
+    ) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{output}\nFailed: {' '.join(map(str, command))}")
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Timed(time.monotonic() - started, cpu_seconds, usage.ru_maxrss / 1024, output)
+
+
+def evaluate(model, data, *options):
+    command = (*PITWATCH, "eval", model, "--data", data, "--json", *options)
+    return json.loads(run_timed(*command).output)
+
+
+def print_markdown(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
