@@ -11,12 +11,21 @@ from pitwatch.drawing.zones import Outline
 from pitwatch.monitor.events import Event, State
 from pitwatch.monitor.rules.geometry import ZoneMap, class_mask
 from pitwatch.monitor.rules.helmets import Helmets
-from pitwatch.monitor.rules.judge import InZone, Judge, LargeInZone, Missing, Near, Scene
+from pitwatch.monitor.rules.judge import (
+    InZone,
+    Judge,
+    LargeInZone,
+    Missing,
+    Near,
+    Scene,
+    WarningZone,
+)
 from pitwatch.monitor.rules.lines import Crossings
 from pitwatch.monitor.rules.timers import WatchedTime
 from pitwatch.monitor.rules.tracking import Tracker
 from pitwatch.monitor.site.zones import (
     AnyZone,
+    Intrusion,
     LineCrossing,
     NoHelmet,
     ObjectInZone,
@@ -136,6 +145,8 @@ def _outline(name: str, zone: AnyZone, state: ZoneState) -> Outline:
 
 def _judge_for(zone: AnyZone, classes: Sequence[str]) -> Judge:
     match zone:
+        case Intrusion(stops=(), judge_by="box"):
+            return WarningZone(zone)
         case NoHelmet():
             return Helmets(zone, classes)
         case LineCrossing():

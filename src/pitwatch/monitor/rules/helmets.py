@@ -57,10 +57,8 @@ class Helmets(Judge):
             self._settle(False, scene)
             return ()
 
-        boxes = scene.detections.boxes
-        helmets = boxes[self._is_helmet[scene.detections.class_ids]]
-        worn, bare = heads(boxes[tracks.found], helmets, scene.size, self._zone.min_head)
-        bare &= inside
+        worn, bare = self._heads(scene)
+        bare = bare & inside
         seen = slice(len(inside))
         is_new = tracks.previous[seen] < 0
         seconds, offending = self._bare_seconds[seen], self._offending[seen]  # views
@@ -72,3 +70,12 @@ class Helmets(Judge):
         offending &= ~(worn & (seconds <= EPSILON))
         self._settle(bool((offending & inside).any()), scene)
         return ()
+
+    def _heads(self, scene: Scene) -> tuple[Bools, Bools]:
+        key = (heads, self.follows, self._zone.helmet, self._zone.min_head)
+        if key not in scene.shared:
+            people = scene.detections.boxes[scene.tracks[self.follows].found]
+            helmets = scene.detections.boxes[self._is_helmet[scene.detections.class_ids]]
+            scene.shared[key] = heads(people, helmets, scene.size, self._zone.min_head)
+        worn, bare = scene.shared[key]
+        return worn, bare

@@ -1,13 +1,15 @@
 """What every rule is given, and the rules that need only this frame and a timer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import shapely
 
-from pitwatch.boxes import Bools, Detections, Size
+from pitwatch.boxes import Bools, Detections, Floats, Size, areas
 from pitwatch.monitor.rules.geometry import class_mask, gaps
-from pitwatch.monitor.rules.timers import Presence
+from pitwatch.monitor.rules.timers import EPSILON, Presence
 from pitwatch.monitor.rules.tracking import Tracks
 from pitwatch.monitor.site.zones import (
     ClimbingOver,
@@ -18,6 +20,9 @@ from pitwatch.monitor.site.zones import (
     TooClose,
 )
 
+_GRAZE_SHARE = 0.01  # of the box, or of the zone if that is smaller
+_GRAZE_SECONDS = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -27,6 +32,8 @@ class Scene:
     size: Size
     detections: Detections
     tracks: Mapping[tuple[str, ...], Tracks]  # by the classes followed
+    # What one zone has worked out and the next would too, by the settings that it depends on.
+    shared: dict[Hashable, Any] = field(default_factory=dict)
 
 
 class Judge:
@@ -59,6 +66,32 @@ class InZone(Judge):
     def __init__(self, zone: Intrusion | PersonDown | ClimbingOver | ObjectInZone) -> None:
         presence = Presence(zone.raise_after, zone.clear_after)
         super().__init__(presence, f"{either(zone.classes)} in the zone")
+
+
+class WarningZone(InZone):
+    """An intrusion zone that stops nothing. The corner of a passer-by's box is empty air, so an
+    overlap that slight must last a moment to raise the alarm. A stop zone does not wait.
+    """
+
+    def __init__(self, zone: Intrusion) -> None:
+        super().__init__(zone)
+        self._polygon = shapely.Polygon(zone.points)
+        self._touched_for = 0.0
+
+    def observe(self, scene: Scene, members: Bools) -> Sequence[str]:
+        self.detected = bool(members.any())
+        self._touched_for = self._touched_for + scene.step if self.detected else 0.0
+        counts = self.detected and (
+            self.occupied
+            or self._touched_for >= _GRAZE_SECONDS - EPSILON
+            or not self._only_grazed(scene.detections.boxes[members] / scene.size.xyxy)
+        )
+        self.occupied = self._presence.update(counts, scene.step)
+        return ()
+
+    def _only_grazed(self, boxes: Floats) -> bool:
+        shared = shapely.area(shapely.intersection(self._polygon, shapely.box(*boxes.T)))
+        return bool((shared < _GRAZE_SHARE * np.minimum(areas(boxes), self._polygon.area)).all())
 
 
 class LargeInZone(InZone):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pitwatch.boxes import Bools
 from pitwatch.monitor.rules.geometry import feet
@@ -38,7 +39,7 @@ class Crossings(Judge):
             notes.append(f"crossed {way}; {self.count_in} in and {self.count_out} out so far")
         return notes
 
-    def _new_sides(self, scene: Scene) -> np.ndarray:
+    def _new_sides(self, scene: Scene) -> NDArray[np.float64]:
         """The side reached by each track that has just completed a crossing."""
         tracks = scene.tracks[self.follows]
         self._places = tracks.carry(self._places, np.nan)

@@ -35,6 +35,11 @@ _PROBLEMS = {
 }
 
 
+def is_site_file(argument: str) -> bool:
+    """For the commands that take either a site file or a source."""
+    return "://" not in argument and argument.lower().endswith((".yaml", ".yml"))
+
+
 def load_site(path: Path, *, passwords: bool = True) -> Site:
     """Read and check a site file. With `passwords` false it needs no environment, and is
     good for all but opening cameras and the broker.
@@ -93,6 +98,8 @@ class _Reader:
             return [self.plain(item, (*keys, index)) for index, item in enumerate(value)]
         if isinstance(value, TaggedScalar):
             raise self.origin.error(keys, "a value that begins with ! must be in quotes")
+        if keys[-1] == "password" and isinstance(value, int | float):
+            raise self.origin.error(keys, "put it in quotes, or YAML reads 007 as the number 7")
         if isinstance(value, str) and keys[-1] in SECRET_KEYS and self._passwords:
             return _fill(value, keys, self.origin)
         return bool(value) if isinstance(value, ScalarBoolean) else value

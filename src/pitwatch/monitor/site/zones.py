@@ -101,7 +101,7 @@ class ObjectInZone(BaseZone):
     rule: Literal["object_in_zone"] = "object_in_zone"
     classes: Classes
     min_size: Fraction = 0.0  # the box's longer side, in frame widths
-    raise_after: Seconds = 1.0
+    raise_after: Seconds = 0.5
 
 
 class ObjectMissing(BaseZone):
