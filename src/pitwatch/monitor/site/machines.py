@@ -6,10 +6,11 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, StrictBool
 
-from pitwatch.monitor.site.section import Section
+from pitwatch.monitor.site.section import Name, Section
 
 MODBUS_PORT = 502
 MAX_MACHINES = 64
+MAX_ON_ONE_PLC = 16  # each takes four requests a poll, in turn
 MAX_SIGNALS = 32  # of one machine
 
 _ENDPOINT = re.compile(
@@ -45,7 +46,9 @@ class Machine(Section):
     horn_coil: Address | None = None
     beacon_coil: Address | None = None
     bypass_coil: Address | None = None
-    signals: Annotated[dict[str, Address], Field(max_length=MAX_SIGNALS)] = {}
+    signals: Annotated[dict[Name, Address], Field(max_length=MAX_SIGNALS)] = Field(
+        default_factory=dict
+    )
     remote_reset: StrictBool = False
 
     def outputs(self) -> Iterator[tuple[str, str, int]]:
@@ -87,9 +90,17 @@ def _refuse_ambiguous_inputs(machines: dict[str, Machine]) -> dict[str, Machine]
     return machines
 
 
+def _refuse_crowded_plc(machines: dict[str, Machine]) -> dict[str, Machine]:
+    for endpoint, group in by_endpoint(machines).items():
+        if (count := len(group)) > MAX_ON_ONE_PLC:
+            raise ValueError(f"{count} machines share {endpoint}; the limit is {MAX_ON_ONE_PLC}")
+    return machines
+
+
 Machines = Annotated[
-    dict[str, Machine],
+    dict[Name, Machine],
     Field(max_length=MAX_MACHINES),
+    AfterValidator(_refuse_crowded_plc),
     AfterValidator(_refuse_shared_outputs),
     AfterValidator(_refuse_ambiguous_inputs),
 ]
@@ -97,3 +108,11 @@ Machines = Annotated[
 
 def signal_names(machines: Mapping[str, Machine]) -> set[str]:
     return {signal for machine in machines.values() for signal in machine.signals}
+
+
+def by_endpoint(machines: Mapping[str, Machine]) -> dict[Endpoint, dict[str, Machine]]:
+    """Machines on one PLC share its connection: many accept only a few."""
+    grouped: dict[Endpoint, dict[str, Machine]] = {}
+    for name, machine in machines.items():
+        grouped.setdefault(machine.modbus, {})[name] = machine
+    return grouped

@@ -1,0 +1,226 @@
+"""Keeps the frame in which each stop zone was walked, and has the engine find the walker again."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pitwatch.images import Image, Picture, size_of
+from pitwatch.inference import Detector
+from pitwatch.monitor.events import Event, Severity, State
+from pitwatch.monitor.interlock.permit import Interlock
+from pitwatch.monitor.interlock.places import Place, Proof
+from pitwatch.monitor.rules import found_in
+from pitwatch.monitor.runtime.state import Clock, Emit, Setup
+from pitwatch.monitor.runtime.walk_files import VoidWalkError, WalkFiles
+from pitwatch.monitor.site import AnyZone
+from pitwatch.video.frame import Frame
+from pitwatch.video.sources import parse_source
+
+RECHECK_EVERY = 60.0
+RETRY_EVERY = 5.0  # after the engine or the disk has failed
+# A walker who only just passed the threshold must not fail it on another processor's rounding.
+LENIENCY = 0.8
+
+
+def walk_setup(setup: Setup, place: Place) -> str | None:
+    """A digest of all that a zone's walk test is good for, or None if its rule has none."""
+    camera = setup.site.cameras[place.camera]
+    zone = camera.zones[str(place.zone)]
+    if not zone.is_stop_zone:
+        return None
+    # A camera with no fixed view to be known by is known by its address.
+    source = None if camera.health.fixed_view else str(parse_source(camera.source))
+    shape = zone.model_dump(mode="json", include={"points", "classes", "judge_by"})
+    facts = [setup.model_hash, setup.detector.conf, setup.detector.size, shape, source]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(eq=False)
+class _Walk:
+    place: Place
+    zone: AnyZone
+    setup: str
+    loaded: bool = False
+    png: bytes | None = None
+    saved: bool = True
+    proof: Proof = "unwalked"
+    offered: Frame | None = None
+    due: float = -inf
+
+
+class WalkTests:
+    """Call it with `lock` held. Its own thread lets go of that to use the engine or the disk."""
+
+    def __init__(
+        self, folder: Path, interlock: Interlock, lock: "threading.RLock", clock: Clock, emit: Emit
+    ) -> None:
+        self._files = WalkFiles(folder)
+        self._interlock, self._clock, self._emit = interlock, clock, emit
+        self._changed = threading.Condition(lock)
+        self._walks: dict[Place, _Walk] = {}
+        self._detector: Detector
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, name="walk tests", daemon=True)
+
+    def configure(self, setup: Setup, setups: Mapping[Place, str | None]) -> None:
+        self._detector = setup.detector.with_settings(conf=setup.detector.conf * LENIENCY)
+        for walk in list(self._walks.values()):
+            if setups.get(walk.place) != walk.setup:
+                self._drop(walk)
+        for place, digest in setups.items():
+            if digest:
+                zone = setup.site.cameras[place.camera].zones[str(place.zone)]
+                # A reload may bring a new engine, so even a kept walk is checked at once.
+                self._walks.setdefault(place, _Walk(place, zone, digest)).due = -inf
+        self._changed.notify()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Call it outside the lock."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        if self._thread.is_alive():
+            self._thread.join(2)  # it may be inside a hung engine
+
+    def offer(self, place: Place, frame: Frame) -> None:
+        """A frame from a healthy camera with someone in the zone."""
+        walk = self._walks.get(place)
+        if walk and walk.proof in ("unwalked", "blind"):
+            walk.offered, walk.due = frame, -inf
+            self._changed.notify()
+
+    def forget(self, camera: str, why: str) -> None:
+        """Void a camera's walk tests. Call it outside the lock."""
+        stored = self._files.remove(camera)
+        with self._changed:
+            for walk in [walk for walk in self._walks.values() if walk.place.camera == camera]:
+                self._drop(walk)
+                if walk.png or stored:
+                    self._note(walk, "walk_test_void", "noted", "warning", f"{why}: walk it again")
+                self._walks[walk.place] = _Walk(walk.place, walk.zone, walk.setup, loaded=True)
+                self._interlock.proved(walk.place, walk.setup, "unwalked", self._clock())
+        self._files.remove(camera)  # again, for one that was being written
+
+    def _drop(self, walk: _Walk) -> None:
+        del self._walks[walk.place]
+        if walk.proof == "blind":
+            self._note(walk, "blind_engine", "cleared", "info", "the walk test is void")
+
+    def _is_current(self, walk: _Walk) -> bool:
+        return self._walks.get(walk.place) is walk and not self._stopping
+
+    def _run(self) -> None:
+        while walk := self._next_due():
+            if not walk.loaded:
+                self._load(walk)
+            self._check(walk)
+            if walk.png and not walk.saved:
+                self._save(walk, walk.png)
+
+    def _next_due(self) -> _Walk | None:
+        with self._changed:
+            while not self._stopping:
+                now = self._clock()
+                # Frames on offer come ten a second, and must not hold up a check that is due.
+                due = [walk for walk in self._walks.values() if walk.due <= now]
+                if due:
+                    walk = min(due, key=lambda walk: walk.png is None)
+                    walk.due = now + RECHECK_EVERY
+                    return walk
+                soonest = min((walk.due for walk in self._walks.values()), default=inf)
+                self._changed.wait(min(soonest - now, RECHECK_EVERY))
+        return None
+
+    def _load(self, walk: _Walk) -> None:
+        walk.loaded = True
+        try:
+            walk.png = self._files.load(walk.place, walk.setup)
+        except VoidWalkError as error:
+            self._note(walk, "walk_test_void", "noted", "warning", f"{error}: walk it again")
+        if walk.png:
+            self._conclude(walk, "unchecked")
+
+    def _check(self, walk: _Walk) -> None:
+        with self._changed:
+            offered, walk.offered = walk.offered, None
+        if walk.png and self._finds_walker(walk, walk.png):
+            self._conclude(walk, "proved")
+        elif offered and self._finds_walker(walk, png := self._as_kept(offered)):
+            walk.png, walk.saved = png, False
+            self._conclude(walk, "proved", walked_in=offered)
+        elif walk.png:
+            self._conclude(walk, "blind")
+
+    def _as_kept(self, picture: Picture) -> bytes:
+        """Without loss, and no larger than the engine sees it."""
+        image = picture.pixels(self._detector.letterbox(picture.size).scaled)
+        return cv2.imencode(".png", image)[1].tobytes()
+
+    def _finds_walker(self, walk: _Walk, png: bytes) -> bool:
+        detector = self._detector
+        try:
+            image = cast(Image, cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR))
+            return len(found_in(walk.zone, detector.classes, size_of(image), detector(image))) > 0
+        except Exception:  # an engine that raises sees nobody
+            return False
+
+    def _conclude(self, walk: _Walk, proof: Proof, walked_in: Frame | None = None) -> None:
+        with self._changed:
+            if not self._is_current(walk):
+                return
+            if walked_in:
+                detail = "the model has detected someone in the zone"
+                self._note(walk, "walk_test", "noted", "info", detail, walked_in.index)
+            if proof == "blind" and walk.proof != "blind":
+                detail = "the engine finds nobody in the walk test's frame"
+                self._note(walk, "blind_engine", "raised", "critical", detail)
+            elif proof != "blind" and walk.proof == "blind":
+                self._note(walk, "blind_engine", "cleared", "info", "")
+            walk.proof = proof
+            if proof == "blind":
+                walk.due = min(walk.due, self._clock() + RETRY_EVERY)
+            self._interlock.proved(walk.place, walk.setup, proof, self._clock())
+
+    def _save(self, walk: _Walk, png: bytes) -> None:
+        """Until the disk takes it, the walk test holds from memory."""
+        walk.saved = self._files.save(walk.place, walk.setup, png)
+        with self._changed:
+            if not walk.saved:
+                walk.due = min(walk.due, self._clock() + RETRY_EVERY)
+            replaced = self._walks.get(walk.place) is not walk
+        if replaced:  # voided while it was being written
+            self._files.remove(walk.place.camera)
+
+    def _note(
+        self,
+        walk: _Walk,
+        rule: str,
+        state: State,
+        severity: Severity,
+        detail: str,
+        frame: int | None = None,
+    ) -> None:
+        camera, zone = walk.place
+        self._emit(
+            Event(
+                rule=rule,
+                state=state,
+                severity=severity,
+                time=self._clock(),
+                camera=camera,
+                zone=zone,
+                frame=frame,
+                detail=detail,
+            )
+        )
