@@ -36,15 +36,17 @@ def encode_clip(images, codec="h264", rate=10, keyframe_every=5, crf=26):
 
 
 @cache
-def scene_clip(person=None, *, codec="h264", size=(160, 120), seconds=20, seed=0, covered=False):
+def scene_clip(
+    person=None, *, codec="h264", size=(160, 120), seconds=20, seed=0, covered=False, rate=10
+):
     """A roadway, too long to count as a loop. `person` is a box in fractions of the frame."""
-    return encode_clip(scene_images(person, size, seconds, seed, covered), codec)
+    return encode_clip(scene_images(person, size, seconds, seed, covered, rate), codec, rate)
 
 
-def scene_images(person=None, size=(160, 120), seconds=20, seed=0, covered=False):
+def scene_images(person=None, size=(160, 120), seconds=20, seed=0, covered=False, rate=10):
     roadway = Roadway(size, seed)
-    for index in range(round(seconds * 10)):
-        image = roadway.image(index / 10)
+    for index in range(round(seconds * rate)):
+        image = roadway.image(index / rate)
         if person:
             left, top, right, bottom = np.round(np.multiply(person, size * 2)).astype(int)
             image[top:bottom, left:right] = RED

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pitwatch.boxes import Detections
     from pitwatch.inference import Detector
     from pitwatch.monitor.events import Event
+    from pitwatch.monitor.rules import ZoneState
     from pitwatch.monitor.site import Site
     from pitwatch.video.frame import Frame
 
@@ -32,10 +33,9 @@ class Analysis:
     """One frame, after the detector and the rules."""
 
     frame: Frame
-    arrived: float  # on the monitor's clock, before decoding
+    arrived: float  # on the monitor's clock, before decoding; for a file, the frame's own time
     detections: Detections
-    occupied: frozenset[str]  # zones whose rule holds, armed or not, until it clears
-    seen: frozenset[str]  # zones with a target detected in this very frame
+    zones: Mapping[str, ZoneState]
 
 
 @dataclass(frozen=True, eq=False)
