@@ -11,11 +11,9 @@ from pitwatch.errors import InputError
 from pitwatch.images import walk_files
 from pitwatch.video.files import frame_rate
 
-VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .asf .avi .dav .flv .h264 .h265 .hevc .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts "
-    ".webm .wmv".split()
+_VIDEO_SUFFIX = re.compile(
+    r"\.(h?26[45]|asf|avi|dav|flv|hevc|m4v|mkv|mov|mp4|mpe?g|m?ts|webm|wmv)", re.IGNORECASE
 )
-
 _TIMESTAMP = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
 _MAX_NAME = 60  # characters of up to three bytes, within a file name's 255
 
@@ -48,7 +46,7 @@ def _videos(given: Path) -> Iterator[tuple[Path, str]]:
         yield given, _TIMESTAMP.split(given.stem)[0].strip("-_ ") or given.resolve().parent.name
         return
     paths = [folder / name for folder, names in walk_files(given) for name in names]
-    if not (videos := [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]):
+    if not (videos := [path for path in paths if _VIDEO_SUFFIX.fullmatch(path.suffix)]):
         raise InputError(f"Found no video in {given}. Give video files, or folders of them.")
     yield from ((path, path.parent.resolve().name) for path in videos)
 

@@ -76,7 +76,7 @@ def sample_frames(
 def _candidates(
     recording: Recording, detector: Detector | None, every: float, folder: Path
 ) -> Iterator[Pick]:
-    """Each is saved at once, since a decoded frame is too large to hold and too slow to find again."""
+    """Each is saved at once: a decoded frame is too large to hold, and slow to find again."""
     threshold = detector.conf if detector else 0
     keen = detector and detector.with_settings(conf=min(LEAST_SCORE, threshold))
 

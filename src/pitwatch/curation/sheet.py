@@ -39,7 +39,6 @@ def _tiles(samples: Samples, classes: tuple[str, ...]) -> Iterator[Tile]:
 def _chosen(samples: Samples) -> list[int]:
     """An image of each class, rarest first, then images from all over the set."""
     _, first_boxes, counts = np.unique(samples.class_ids, return_index=True, return_counts=True)
-    of_each_class = set(samples.image_ids[first_boxes[counts.argsort()][:TILES]].tolist())
-    if len(samples) <= TILES:
-        return list(range(len(samples)))
-    return sorted(of_each_class | set(samples.spread(TILES - len(of_each_class)).tolist()))
+    of_each_class = samples.image_ids[first_boxes[counts.argsort()]]
+    spread = np.random.default_rng(0).permutation(samples.spread(TILES))
+    return sorted(list(dict.fromkeys([*of_each_class.tolist(), *spread.tolist()]))[:TILES])

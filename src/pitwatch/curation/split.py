@@ -12,7 +12,7 @@ from pitwatch.curation.folders import UniqueNames, new_folder
 from pitwatch.datasets import Dataset, load_dataset
 from pitwatch.datasets.formats.discovery import FORMAT_VERSION
 from pitwatch.datasets.formats.yolo_labels import CROWD_SUFFIX, format_row
-from pitwatch.datasets.loading import DataPaths
+from pitwatch.datasets.loading import DataPaths, as_paths
 from pitwatch.datasets.splitting import split
 from pitwatch.errors import InputError
 from pitwatch.progress import track
@@ -35,6 +35,11 @@ def split_dataset(
             f"--val {val:g} and --test {test:g} are shares of the set, such as 0.15. "
             "--val must be above 0, and together they must be under 1."
         )
+    for path in as_paths(paths):
+        if out.resolve().is_relative_to(path.resolve()) and not (path / "data.yaml").is_file():
+            raise InputError(
+                f"{out} would become part of the set {path}. Give a folder outside it."
+            )
     with new_folder(out) as scratch:
         given = load_dataset(paths, classes, aliases)
         made = Dataset(given.classes, *split(given.everything, (1 - val - test, val, test), seed))

@@ -68,7 +68,7 @@ def _coco(picks: Sequence[Pick], classes: Sequence[str], offered: Sequence[str])
 
 
 def _task(pick: Pick, classes: Sequence[str]) -> dict[str, Any]:
-    """Under `predictions`, which Label Studio never exports as labels until a person submits them."""
+    """Under `predictions`, which become labels only when a person submits them."""
     width, height = pick.size
     results = [
         {

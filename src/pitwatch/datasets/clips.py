@@ -5,21 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pitwatch.boxes import Bools, Ints
+from pitwatch.boxes import Bools, Floats, Ints
 from pitwatch.datasets.samples import Samples
 
 _ROBOFLOW_COPY = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp))?\.rf\.\w+", re.IGNORECASE)
 _LABEL_STUDIO_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)(?<!\d{8}-)")
 _NUMBERED = re.compile(r"(.*?)(?<!\d)(\d{1,18})(\D*)", re.DOTALL)
-_VIDEO_WORD = re.compile(r"frame|clip|video|mp4|avi|mkv|\u5e27", re.IGNORECASE)
+_VIDEO_WORD = re.compile(r"frame|clip|video|cam(era)?[-_ \d]|mp4|avi|mkv|\u5e27", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class Names:
-    """A row for each image. A series is the names in one folder that differ in their last number."""
+    """A row for each image. A series is one folder's names that differ in their last number."""
 
     series: Ints
     numbers: Ints
+    share: Floats  # how much of its own set its series is
     from_video: Bools  # the name says so
     is_copy: Bools  # made by Roboflow, which keeps the original's name in each augmented copy
 
@@ -41,4 +42,7 @@ def parse_names(samples: Samples) -> Names:
         key = (origin.set_name, origin.subfolder, before, after)
         from_video = bool(_VIDEO_WORD.search(f"{origin.subfolder}/{before}"))
         rows[index] = series.setdefault(key, len(series)), int(number), from_video, bool(copy)
-    return Names(rows[:, 0], rows[:, 1], rows[:, 2] > 0, rows[:, 3] > 0)
+    series_ids, numbers, from_videos, copies = rows.T
+    sets = samples.set_ids
+    share = np.bincount(series_ids)[series_ids] / np.bincount(sets)[sets]
+    return Names(series_ids, numbers, share.astype(np.float32), from_videos > 0, copies > 0)

@@ -40,11 +40,14 @@ class Dataset:
     def sets(self) -> Iterator[tuple[str, "Dataset"]]:
         """Each of the sets that were joined, by name."""
         for name in dict.fromkeys(origin.set_name for origin in self.train.origins):
-            yield name, Dataset(self.classes, *(each.of_set(name) for each in self.parts.values()))
+            parts = [each.of_set(name) for each in self.parts.values()]
+            if any(parts):
+                yield name, Dataset(self.classes, *parts)
 
     def for_training(self) -> "Dataset":
-        """With `train` and `val` parts: a set that lacks either is split, the same way each time."""
-        sets = [each._with_validation(name) for name, each in self.sets()]
+        """With `train` and `val` parts: a set that lacks either is split, repeatably."""
+        incomplete = self._incomplete_sets()
+        sets = [each._split(name) if name in incomplete else each for name, each in self.sets()]
         ready = Dataset(self.classes, *(concatenate([s.parts[p] for s in sets]) for p in PARTS))
         if not ready.train or not ready.val:
             raise InputError(
@@ -64,7 +67,13 @@ class Dataset:
         `part` may be `train` or `val`, as `for_training` makes them, `test`, or `all`.
         """
         if part is None:
-            return concatenate([each._held_out(name) for name, each in self.sets()])
+            incomplete = self._incomplete_sets()
+            return concatenate(
+                [
+                    each._held_out(name) if name in incomplete else each.val
+                    for name, each in self.sets()
+                ]
+            )
         if part == "all":
             return self.everything
         if part not in PARTS:
@@ -73,6 +82,20 @@ class Dataset:
         if samples := (self if is_given else self.for_training()).parts[part]:
             return samples
         raise InputError(f"The data has no {part} part. `pitwatch data split` makes one.")
+
+    def _incomplete_sets(self) -> set[str]:
+        """Those that lack a train or a val part, unless another set is plainly their other half."""
+        lacking = {
+            name: (each, origin.labelled.tobytes())
+            for name, each in self.sets()
+            if not (each.train and each.val) and not (origin := each.everything.origin(0)).settled
+        }
+        # As in `--data train.json --data val.json`.
+        trained = {classes for each, classes in lacking.values() if each.train}
+        validated = {classes for each, classes in lacking.values() if each.val}
+        return {
+            name for name, (_, classes) in lacking.items() if classes not in trained & validated
+        }
 
     def _held_out(self, name: str) -> Samples:
         if self.val or self.test:
@@ -84,10 +107,8 @@ class Dataset:
         )
         return self.train
 
-    def _with_validation(self, name: str) -> "Dataset":
+    def _split(self, name: str) -> "Dataset":
         whole = self.train or self.val or self.test
-        if (self.train and self.val) or not whole:
-            return self
         share = min(VALIDATION_SHARE, MOST_VALIDATION_IMAGES / len(whole))
         train, val = split(whole, (1 - share, share))
         log.info(

@@ -7,14 +7,13 @@ from pitwatch.datasets.clips import Names
 from pitwatch.datasets.likeness import SAME_SCENE, blocks, likeness
 
 # A series with more of the set than this is probably only how the set was numbered.
-LARGEST_UNPROVEN_CLIP = 1 / 3
+LARGEST_UNPROVEN_CLIP = 0.4
 
 
 def find_groups(signatures: Floats, names: Names, least_likeness: float) -> Ints:
     """A number for each image, which it shares with all that it must stay with."""
     groups = _Groups(len(signatures))
-    series_size = np.bincount(names.series)[names.series]
-    is_clip = names.from_video | (series_size <= LARGEST_UNPROVEN_CLIP * len(signatures))
+    is_clip = names.from_video | (names.share <= LARGEST_UNPROVEN_CLIP)
     earlier, later = successive(names)
     linked = is_clip[earlier] | same_scene(signatures, names, earlier, later)
     for pair in np.column_stack([earlier, later])[linked]:

@@ -37,8 +37,12 @@ def load_dataset(
     return join(sets, classes, aliases)
 
 
+def as_paths(paths: DataPaths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+
+
 def read_all(paths: DataPaths, faults: Faults) -> list[LabelledSet]:
-    given = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+    given = as_paths(paths)
     if not given:
         raise InputError("No data was given. Name a labelled set with --data.")
     sets: dict[str, LabelledSet] = {}
@@ -125,7 +129,7 @@ def _renumbered(
     labelled = np.isin(np.arange(classes), new_ids)
     merges_classes = labelled.sum() < sum(new_id >= 0 for new_id in new_ids)
     origins = tuple(
-        Origin(found.name, origin.subfolder, labelled, joined)
+        Origin(found.name, origin.subfolder, labelled, joined, found.settled)
         for origin in found.parts["train"].origins
     )
     parts = {}

@@ -33,6 +33,7 @@ class Origin:
     subfolder: str
     labelled: Bools
     joined: bool = False
+    settled: bool = False  # `data split` chose its parts, so an empty one is meant to be
 
     @property
     def folder(self) -> str:
@@ -92,6 +93,12 @@ class Samples(Sequence[Sample]):
     def image_ids(self) -> Ints:
         """For each box, the index of its image."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    @property
+    def set_ids(self) -> Ints:
+        """For each image, a number that the rest of its set shares."""
+        sets = np.unique([origin.set_name for origin in self.origins], return_inverse=True)[1]
+        return sets[self.origin_ids]
 
     @property
     def background(self) -> int:

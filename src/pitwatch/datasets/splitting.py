@@ -50,8 +50,7 @@ def split(samples: Samples, shares: Sequence[float], seed: int = 0) -> list[Samp
 
 def _strata(samples: Samples) -> Ints:
     """Each image's set and rarest class as one number, the least common being 0."""
-    sets = np.unique([origin.set_name for origin in samples.origins], return_inverse=True)[1]
-    keys = sets[samples.origin_ids] * (samples.strata.max() + 1) + samples.strata
+    keys = samples.set_ids * (samples.strata.max() + 1) + samples.strata
     _, strata, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts.argsort(kind="stable").argsort()[strata]
 

@@ -2,6 +2,7 @@ import os
 import tempfile
 from collections import Counter
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -149,7 +150,7 @@ def _print_counts(dataset: "Dataset") -> None:
 
 def _print_report(report: "Report") -> None:
     for each in report.sets:
-        print(f"{each.name}: {each.format}, {len(each.classes)} classes")
+        print(f"{each.name}: {each.format}, labels {shorten(', '.join(each.classes), 200)}")
     print()
     _print_counts(report.dataset)
     if report.left_out:

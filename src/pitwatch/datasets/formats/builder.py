@@ -38,6 +38,7 @@ class LabelledSet:
     parts: Mapping[Part, Samples]
     left_out: int  # images that were found, but have no labels to go with them
     synonyms: Mapping[str, str] = field(default_factory=dict)  # taken only if --classes asks
+    settled: bool = False  # as in `Origin`
 
 
 class SetBuilder:
@@ -50,6 +51,7 @@ class SetBuilder:
         self._class_ids = {name: index for index, name in enumerate(classes)}
         self._subfolders: dict[str, int] = {}
         self._paths: list[bytes] = []
+        self._seen: dict[Part, set[bytes]] = {part: set() for part in PARTS}
         self._images = array("q")  # part, subfolder, number of boxes
         self._labels = array("f")  # class, crowd, corners
 
@@ -66,6 +68,11 @@ class SetBuilder:
                 f"{self.root} is past the limit of {MAX_IMAGES:,} images or {MAX_CLASSES:,} "
                 "classes in one set."
             )
+        if (path := os.fsencode(image)) in self._seen[part]:
+            problem = "this image is listed again. Only its first labels are used."
+            self.faults.add("warning", "repeated image", Place(image), problem)
+            return
+        self._seen[part].add(path)
         rows: dict[tuple[float, ...], None] = {}
         for label in labels:
             if corners := self._inside_image(label):
@@ -74,7 +81,7 @@ class SetBuilder:
                     problem = "this repeats an earlier box, and is counted once."
                     self.faults.add("warning", "repeated box", label.place, problem)
                 rows[row] = None
-        self._paths.append(os.fsencode(image))
+        self._paths.append(path)
         subfolder_id = self._subfolders.setdefault(subfolder, len(self._subfolders))
         self._images.extend((PARTS.index(part), subfolder_id, len(rows)))
         for kept in rows:

@@ -126,7 +126,7 @@ class _CocoFile:
         root, stem = self._builder.root, self._path.stem
         subsets = (stem.partition("_")[2] or stem, stem, self._part)
         below = [(*above, subset) for subset in subsets for above in ((), ("images",))]
-        below += [(*names, "images") for names in below] + [("images",), ("JPEGImages",)]
+        below += [(*names, "images") for names in below] + [("images",), ("JPEGImages",), ("data",)]
         folders = [self._finder.descend(root, names) for names in below]
         own = [self._path.parent, self._finder.child(self._path.parent, "images")]
         ordered = [*folders, *own] if self._path.parent == root else [*own, *folders, root]

@@ -1,6 +1,7 @@
 """Works out what kind of set a path holds, and has it read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pitwatch.datasets.faults import Faults, Place
@@ -47,7 +48,7 @@ def _read_file(path: Path, faults: Faults) -> list[LabelledSet]:
     if suffix == ".data":
         return [read_darknet_set(path, faults)]
     if suffix == ".json":
-        in_own_folder = path.parent.name.lower() == "annotations"
+        in_own_folder = path.parent.name.lower() in ("annotations", "labels")
         return [read_coco_set(path.parents[in_own_folder], [path], faults)]
     if suffix in (".txt", ".names"):
         names_file = find_names_file(path.parent)
@@ -68,7 +69,7 @@ def _read_yaml(path: Path, faults: Faults) -> list[LabelledSet]:
     if not isinstance(document.get("sets"), list):
         return [read_yaml_set(path, document, faults)]
     members = [path.parent / str(name) / "data.yaml" for name in document["sets"]]
-    return [read_yaml_set(member, read_yaml(member), faults) for member in members]
+    return [replace(read_yaml_set(each, read_yaml(each), faults), settled=True) for each in members]
 
 
 def _read_folder(folder: Path, faults: Faults) -> list[LabelledSet]:
@@ -87,7 +88,8 @@ def _read_folder(folder: Path, faults: Faults) -> list[LabelledSet]:
         )
     if files := _coco_files(folder):
         return [read_coco_set(folder, files, faults)]
-    names_file, xml_files = find_names_file(folder), find_xml_files(folder)
+    names_file = find_names_file(folder)
+    xml_files = [path for path in find_xml_files(folder) if path.parent.name != SUGGESTIONS_FOLDER]
     if names_file and (not xml_files or _has_twin(xml_files[0], ".txt", folder)):
         if xml_files:
             problem = "this folder has YOLO labels too, and those are the ones that are read."
@@ -136,7 +138,7 @@ def _has_twin(path: Path, suffix: str, folder: Path) -> bool:
 
 
 def _why_no_set(folder: Path) -> str:
-    if (folder / SUGGESTIONS_FOLDER).is_dir():
+    if folder.name == SUGGESTIONS_FOLDER or (folder / SUGGESTIONS_FOLDER).is_dir():
         return (
             f"{folder} has only model-labelled boxes, which nobody has checked. Correct them in "
             "CVAT or Label Studio, and use that tool's export."

@@ -16,6 +16,7 @@ from pitwatch.datasets.formats.yolo_images import YoloReader
 from pitwatch.datasets.samples import PARTS, Part
 from pitwatch.errors import InputError
 from pitwatch.files import read_text
+from pitwatch.images import is_image
 
 MAX_BYTES = 1 << 20
 
@@ -78,12 +79,19 @@ def read_plain_set(source: Path, names_file: Path, faults: Faults) -> LabelledSe
     reader = YoloReader(source if is_folder else source.parent, read_names(names_file), faults)
     if not is_folder:
         reader.add(source, part_of_file(source))
-    elif lists := [path for path in sorted(source.glob("*.txt")) if part_of_folder(path.stem)]:
+    elif lists := _image_lists(source):
         entries = [_Entry(part_of_file(path) or "train", path.name, Place(path)) for path in lists]
         _add_entries(reader, entries, [source], "error", faults)
     else:
         reader.add(source, None)
     return reader.finish()
+
+
+def _image_lists(folder: Path) -> list[Path]:
+    """`train.txt` and its like, unless it is the label file of a `train.jpg`."""
+    images = {path.stem for path in folder.iterdir() if is_image(path)}
+    texts = sorted(folder.glob("*.txt"))
+    return [path for path in texts if part_of_folder(path.stem) and path.stem not in images]
 
 
 def find_names_file(folder: Path, depths: tuple[str, ...] = ("", "*/", "*/*/")) -> Path | None:

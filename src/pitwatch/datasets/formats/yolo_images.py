@@ -1,5 +1,6 @@
 """Pairs the images of a YOLO set, in folders or in lists, with their label files."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pitwatch.progress import track
 
 MAX_LIST_BYTES = 256 << 20
 
-_NOT_LABELS = ("classes", "labels", "names", "readme", "train", "val", "test", "license")
+_NOT_LABELS = re.compile(r"\..*|readme.*|(classes|labels|names|license|train|valid|val|test)\.txt")
 
 
 class YoloReader:
@@ -32,7 +33,7 @@ class YoloReader:
         self._class_count = len(classes)
         self._keypoints = keypoints
         self._label_folders: dict[Path, list[Path]] = {}
-        self._used: dict[Path, set[str]] = {}  # the names of label files, by folder
+        self._used: dict[Path, dict[str, str]] = {}  # folder, label file's name, image's name
         self._walked: set[Path] = set()
 
     def add(self, source: Path, part: Part | None) -> None:
@@ -56,10 +57,8 @@ class YoloReader:
 
     def finish(self) -> LabelledSet:
         for folder in sorted(self._walked):
-            for name in sorted(set(self.finder.names_in(folder)) - self._used.get(folder, set())):
-                if name.lower().endswith(".txt") and not name.lower().startswith(
-                    (".", *_NOT_LABELS)
-                ):
+            for name in sorted(set(self.finder.names_in(folder)) - set(self._used.get(folder, ()))):
+                if name.lower().endswith(".txt") and not _NOT_LABELS.fullmatch(name.lower()):
                     problem = "no image has this name, so these labels are not used."
                     self._faults.add(
                         "warning", "labels without image", Place(folder / name), problem
@@ -71,7 +70,6 @@ class YoloReader:
 
     def _listed_images(self, listing: Path) -> Iterator[Path]:
         bases = (listing.parent, self._set.root)
-        seen: set[str] = set()
         lines = read_text(listing, MAX_LIST_BYTES).split("\n")
         for number, line in enumerate(track(lines, f"Reading {listing}"), start=1):
             if not line.strip() or line.startswith("#"):
@@ -81,11 +79,7 @@ class YoloReader:
             if not image or not is_image(image):
                 problem = f"there is no image {line.strip()[:200]!r}. Add it, or delete the line."
                 self._faults.add("error", "missing image", place, problem)
-            elif str(image) in seen:
-                problem = f"{image.name} is listed again, and is counted once."
-                self._faults.add("warning", "repeated image", place, problem)
             else:
-                seen.add(str(image))
                 yield image
 
     def _add_images(self, images: Iterable[Path], part: Part, subfolder: str, listed: bool) -> None:
@@ -105,11 +99,11 @@ class YoloReader:
     def _label_file(self, image: Path) -> Path | None:
         for folder in self._folders_of_labels(image.parent):
             if found := self.finder.child(folder, f"{image.stem}.txt"):
-                used = self._used.setdefault(folder, set())
-                if found.name in used:
-                    problem = f"another image, or another part, also uses {found}."
+                used = self._used.setdefault(folder, {})
+                if used.get(found.name, image.name) != image.name:
+                    problem = f"{used[found.name]} also uses {found}. Rename one of the images."
                     self._faults.add("warning", "shared labels", Place(image), problem)
-                used.add(found.name)
+                used[found.name] = image.name
                 return found
         return None
 
