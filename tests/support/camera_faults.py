@@ -5,12 +5,14 @@ A scene is a function from seconds to a grey image. A fault takes a scene and gi
 
 from functools import cache
 
+import av
 import cv2
 import numpy as np
 
 from pitwatch.monitor.health import CameraHealth
 from pitwatch.monitor.site.health import Health
 from pitwatch.video.files import read_frames
+from pitwatch.video.frame import Frame
 from tests.support.roadway import SensorNoise, glow, texture
 
 
@@ -20,12 +22,12 @@ def still(image, noise=3, seed=0):
     return lambda time: sensor.add_to(image)
 
 
-def footage(path, size=None, seconds=30, rate=10):
+def footage(path, size=None, rate=10):
     """The start of a video, read only as far as it is used."""
     frames, greys = read_frames(path), []
 
     def scene(time):
-        index = round(min(time, seconds) * rate)
+        index = round(time * rate)
         while len(greys) <= index:
             greys.append(next(frames).luma(size))
         return greys[index]
@@ -145,6 +147,26 @@ def replay(frames, health=None):
     """The events of frames that arrive on time."""
     health = health or CameraHealth("tail", Health(), live=False)
     return [event for frame in frames for event in health.observe(frame, frame.time)]
+
+
+def deliver(arrivals, health=None):
+    """The events of a live camera. `arrivals` holds each frame with the time at which it came."""
+    health = health or CameraHealth("tail", Health())
+    events, ticks = [], 0
+    for frame, now in arrivals:
+        while ticks / 20 < now:
+            events += health.tick(ticks / 20)
+            ticks += 1
+        events += health.observe(frame, now)
+    return events
+
+
+def unencoded(scene, seconds, rate=10):
+    """Frames as a USB camera gives them: each is a keyframe."""
+    for index, grey in enumerate(film(scene, seconds, rate)):
+        picture = av.VideoFrame.from_ndarray(grey, "gray")
+        picture.key_frame = True
+        yield Frame(picture, index, index / rate)
 
 
 def watch(scene, seconds, encoding, health=None):

@@ -12,12 +12,12 @@ _UNKNOWN_KEYFRAME_WAIT = 30.0
 _HALTED_KEYFRAME_WAIT = 10.0
 
 # Shares of the picture.
-_REPEATED = 0.2
-_NOISY, _NOISELESS = 0.5, 0.15
+_REPEATED = 0.1
+_NOISY, _SOME_NOISE, _NOISELESS = 0.5, 0.25, 0.15
 
 # Of the change between keyframes, against what it was when live.
-_FADED, _RETURNED, _AS_BEFORE = 0.55, 0.75, 0.85
-_SPANS_TO_RECOVER = 3
+_FADED, _RETURNED, _STEADY = 0.55, 0.75, 0.05
+_SPANS_TO_SETTLE = 3
 
 
 class Freeze:
@@ -32,7 +32,7 @@ class Freeze:
         self._intervals: deque[float] = deque(maxlen=32)
         self._live: Noise | None = None  # from just before the fault
         self._needs_activity = False
-        self._recovering_spans = 0
+        self._still_spans = self._recovering_spans = 0
 
     def restart(self) -> None:
         """After a break in the stream. A fault stands until there is a sign of life."""
@@ -45,14 +45,15 @@ class Freeze:
         before = motion.last_seen
         motion.observe(picture, now)
         if motion.last_seen > before:
-            self.fault = None
+            self.fault, self._still_spans = None, 0
         span = self._span
         if span is None:
             self._begin(picture, sample, now)
         elif is_keyframe and now - span.start >= _SHORTEST_SPAN:
             self._intervals.append(now - span.start)
             self._history.append(span.close(sample, self._keyframes))
-            if motion.last_seen <= span.start:
+            self._still_spans = self._still_spans + 1 if motion.last_seen <= span.start else 0
+            if self._still_spans:
                 self._judge(motion)
             self._begin(picture, sample, now)
         elif now - max(span.start, motion.last_seen) > self._keyframe_wait(motion):
@@ -77,25 +78,32 @@ class Freeze:
     def _judge(self, motion: Motion) -> None:
         """Weigh the latest span, in which nothing moved."""
         noise = self._history[-1]
-        live = self._history[-3] if len(self._history) >= 3 else None
+        back = min(self._still_spans, _SPANS_TO_SETTLE) + 2  # the span between was only part live
+        live = self._history[-back] if len(self._history) >= back else None
+        motion.halted &= bool(self.fault) or self._still_spans <= _SPANS_TO_SETTLE
         if noise.repeated >= _REPEATED:
             self._recovering_spans = 0
             self._raise("keyframes repeat exactly", live, motion.halted)
         elif self.fault:
             self._recover(noise)
-        elif noise.wandering >= _NOISELESS:
+        elif noise.wandering >= _SOME_NOISE:
             motion.halted = False
-        elif motion.halted:
-            change = noise.keyframe_change_over(live) if live else None
-            if change and _AS_BEFORE < change < 1 / _AS_BEFORE and not noise.refined:
-                motion.halted = False  # the noise goes on as it was
-            else:
-                self._raise("all movement stopped dead", live, needs_activity=True)
-        elif live := self._noisier_past():
+        elif motion.halted and not self._noise_goes_on(noise, live):
+            self._raise("all movement stopped dead", live, needs_activity=True)
+        elif noise.wandering < _NOISELESS and (live := self._noisier_past()):
             self._raise("the sensor's noise has vanished", live)
 
+    def _noise_goes_on(self, noise: Noise, live: Noise | None) -> bool:
+        """Whether keyframes differ just as they did. That may be chance, so it is asked again."""
+        change = noise.keyframe_change_over(live) if live else None
+        if self._still_spans > 1:
+            return change is None or change > _RETURNED
+        if change is None or noise.refined:
+            return False
+        return abs(change - 1) < _STEADY + noise.wandering
+
     def _noisier_past(self) -> Noise | None:
-        """The same scene with much more noise, just before. The span between was only part live."""
+        """The same scene with much more noise, just before."""
         *past, noise = self._history
         for index in range(len(past) - 2, -1, -1):
             live = past[index]
@@ -114,14 +122,16 @@ class Freeze:
     def _raise(self, reason: str, live: Noise | None, needs_activity: bool = False) -> None:
         if not self.fault:
             self.fault, self._live, self._recovering_spans = reason, live, 0
-            self._needs_activity = needs_activity or bool(live and live.wandering >= _NOISELESS)
+            self._needs_activity = needs_activity or bool(live and live.wandering >= _NOISY)
 
     def _recover(self, noise: Noise) -> None:
         """A scene with nothing moving comes back to life when its noise does."""
         change = noise.keyframe_change_over(self._live) if self._live else None
         as_before = noise.repeated < _REPEATED / 10 and (change is None or change > _RETURNED)
+        if self._live:
+            as_before &= noise.wandering >= self._live.wandering / 2 - 0.02
         self._recovering_spans = self._recovering_spans + 1 if as_before else 0
-        recovered = self._recovering_spans >= _SPANS_TO_RECOVER and not self._needs_activity
-        if recovered or noise.wandering >= _NOISELESS:
+        recovered = self._recovering_spans >= _SPANS_TO_SETTLE and not self._needs_activity
+        if recovered or noise.wandering >= _SOME_NOISE:
             self.fault = None
             self._history.clear()

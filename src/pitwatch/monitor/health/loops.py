@@ -78,7 +78,9 @@ def _likely_periods(frames: Floats, longest: int) -> list[int]:
     lags = len(changes) - recent
     scores = np.mean([row[age : age + lags] for age, row in enumerate(cosines)], axis=0)
     scores[:_SHORTEST_FRAMES] = 0
-    return [int(lag) for lag in np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max()))[:3]]
+    return [
+        int(lag) for lag in np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max(initial=0)))[:3]
+    ]
 
 
 def _loops(frames: Floats, period: int, in_step: bool) -> bool:

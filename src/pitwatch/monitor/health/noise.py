@@ -15,7 +15,9 @@ from pitwatch.boxes import Bools, Floats
 from pitwatch.monitor.health.thumbnails import Grey, tile_means
 
 _CALM = 8  # grey levels that a tile's thumbnail may stray by, with nothing moving in it
-_ENOUGH_TILES = 30
+_ENOUGH_TILES = 60
+_OVERLAY_TILES = 2  # rows at the top and bottom, where text is drawn on without noise
+_TEXTURED = 16  # the mean square step from one sample to the next
 _WANDERING = 2.0  # squared steps over squared distance; refinement gives little over 1
 
 
@@ -58,7 +60,8 @@ class Span:
         distance = _mean_square(self._last_sample, self.first_sample)
         wandering = tile_means(self._squared_steps) > _WANDERING * distance + 0.1
         # Flat tiles are coded alike whatever the noise.
-        textured = _mean_square(sample, np.roll(sample, 1, axis=1)) > 16
+        textured = _mean_square(sample, np.roll(sample, 1, axis=1)) > _TEXTURED
+        textured[:_OVERLAY_TILES] = textured[-_OVERLAY_TILES:] = False
         repeated = (_share(_mean_square(sample, old) == 0, textured) for old in earlier_keyframes)
         keyframe_change = _mean_square(sample, self.first_sample)
         return Noise(

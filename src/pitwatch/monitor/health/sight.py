@@ -102,7 +102,7 @@ class Sight:
         return not impaired and not self.obscured
 
     def _cause(self, picture: Grey, detail: Detail) -> str:
-        if np.quantile(detail.brightness, 0.6) > _BRIGHT:
+        if np.quantile(detail.brightness, 0.65) > _BRIGHT:
             return "blinded"
         if np.quantile(detail.brightness, 0.85) < _BLACK * _MARGIN:
             return "black"
