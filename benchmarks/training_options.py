@@ -53,7 +53,7 @@ def main():
                 *("--size", arguments.size, "--epochs", 10, "--seed", seed, "-o", model),
             )
             result = evaluate(model, ppe, "--classes", CLASSES)
-            person = result["classes"]["person"]["map50"]
+            person = result["per_class"]["person"]["map50"]
             scores.append((result["map50"], result["map50_95"], person))
         columns = zip(*scores, strict=True)
         rows.append((name, *(", ".join(f"{100 * s:.1f}" for s in one) for one in columns)))

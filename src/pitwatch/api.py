@@ -1,4 +1,4 @@
-"""Opening any kind of model. The only edge code, besides the commands, that reaches the workshop."""
+"""Opening any kind of model. Besides the commands, only this edge code reaches the workshop."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +19,16 @@ def open_detector(
     """A detector for an .onnx file or, with the training extra, any checkpoint."""
     engine, info = _open(Path(model_path), threads)
     return Detector(engine, info, size=size, conf=conf, classes=classes)
+
+
+def describe(model_path: Path | str) -> ModelInfo:
+    """What a model file says of itself. An architecture's name, such as `yolov3`, works too."""
+    path = Path(model_path)
+    if path.suffix and is_onnx(path):
+        return _open(path, None)[1]
+    from pitwatch.workshop.nets.loading import load_or_build
+
+    return load_or_build(path).info
 
 
 def _open(path: Path, threads: int | None) -> tuple[Engine, ModelInfo]:

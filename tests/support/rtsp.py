@@ -95,8 +95,7 @@ class Camera:
             self._clip, self._next_clip = self._next_clip, None
             self._skip_to_keyframe()
             self.switched_at = time.monotonic()
-        self._position %= len(self._clip.packets)
-        data = self._clip.packets[self._position]
+        data = self._clip.packets[self._position % len(self._clip.packets)]
         self._position += 1
         if self._damaged:
             kept = len(data) // 2

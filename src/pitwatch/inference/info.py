@@ -36,11 +36,18 @@ class ModelInfo:
         width, height = self.size.rounded_up(self.stride)
         return self.flops_per_pixel * width * height / 1e9
 
+    def find_class(self, name: str) -> int | None:
+        """`Person` and `person` are one class, as they are in datasets."""
+        folded = [known.casefold() for known in self.classes]
+        return folded.index(name.casefold()) if name.casefold() in folded else None
+
     def class_ids(self, names: Sequence[str]) -> list[int]:
+        ids = []
         for name in names:
-            if name not in self.classes:
+            if (class_id := self.find_class(name)) is None:
                 raise InputError(f"The model has no class '{name}'. {suggest(name, self.classes)}")
-        return [self.classes.index(name) for name in names]
+            ids.append(class_id)
+        return ids
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "input": _INPUT})

@@ -1,7 +1,7 @@
 """Reading and writing video files."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -14,13 +14,31 @@ from av.container import InputContainer
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError
 from pitwatch.files import atomic_path, require_file
-from pitwatch.images import MAX_PIXELS, Image, size_of
+from pitwatch.images import MAX_PIXELS, Image, size_of, walk_files
 from pitwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
 
+VIDEO_SUFFIXES = frozenset(
+    f".{name}"
+    for name in "264 265 asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mkv mov mp4 mpeg mpg mts ts "
+    "webm wmv".split()
+)
+
+PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
+
 _FALLBACK_RATE = 25.0  # FFmpeg's own, for a bare stream with no timing
 _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length that it declares
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def list_videos(folder: Path) -> list[Path]:
+    """The videos in `folder` and its visible subfolders, in order of name."""
+    files = (parent / name for parent, names in walk_files(folder) for name in names)
+    return sorted(filter(is_video, files))
 
 
 @contextmanager
@@ -85,8 +103,11 @@ def frame_rate(path: Path) -> float:
         return _rate(stream)
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
-    """Every frame, with times that start at 0 and always increase."""
+def read_frames(path: Path, on_packet: PacketListener | None = None) -> Iterator[Frame]:
+    """Every frame, with times that start at 0 and always increase.
+
+    `on_packet` is given each packet once it is decoded, with the time of the latest frame.
+    """
     _require_whole(path)
     with _open(path) as (container, stream):
         stream.thread_type = "SLICE"
@@ -94,7 +115,12 @@ def read_frames(path: Path) -> Iterator[Frame]:
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         by_decoding_time = container.format.name == "avi"
         index, time, offset = -1, -period, None
-        for index, decoded in enumerate(_decode(container, stream, path)):
+
+        def decoded_packet(packet: "av.Packet[av.VideoStream]") -> None:
+            if on_packet and packet.size:
+                on_packet(packet, max(time, 0.0))
+
+        for index, decoded in enumerate(_decode(container, stream, path, decoded_packet)):
             stamp = decoded.dts if by_decoding_time else decoded.pts
             if stamp is None or not stream.time_base:
                 time += period
@@ -109,7 +135,10 @@ def read_frames(path: Path) -> Iterator[Frame]:
 
 
 def _decode(
-    container: InputContainer, stream: av.VideoStream, path: Path
+    container: InputContainer,
+    stream: av.VideoStream,
+    path: Path,
+    done_with: Callable[["av.Packet[av.VideoStream]"], None],
 ) -> Iterator[av.VideoFrame]:
     damaged = 0
     try:
@@ -118,6 +147,7 @@ def _decode(
                 yield from stream.decode(packet)
             except av.InvalidDataError:
                 damaged += 1
+            done_with(packet)
     except av.FFmpegError as error:
         raise InputError(f"Cannot read {path} to its end: {error.strerror}.") from None
     if damaged:

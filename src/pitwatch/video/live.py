@@ -11,12 +11,11 @@ from av.container import InputContainer
 
 from pitwatch.errors import PitwatchError
 from pitwatch.images import MAX_PIXELS
-from pitwatch.video.files import frame_rate, read_frames
+from pitwatch.video.files import PacketListener, frame_rate, read_frames
 from pitwatch.video.frame import Frame
 from pitwatch.video.sources import Kind, Source
 
 Transport = Literal["tcp", "udp"]
-PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0

@@ -18,7 +18,7 @@ _KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "htt
 # The login runs to the last @, so a password needs no escaping.
 _URL = re.compile(r"(?P<scheme>\w+)://(?:(?P<login>[^/:]*(?::.*)?)@)?(?P<place>.*)", re.DOTALL)
 _PLACE = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?(?P<path>[/?].*)?")
-_MISTYPED_URL = re.compile(r"(?i)(?:rtsp|http)s?\W*[:\uff1a/]|[^/]*:.*@|.*://")
+_MISTYPED_URL = re.compile(r"(?i)(?:rtsp|http)s?\s*(?:[:;\uff1a]|//)|[^/]*:.*@|.*://")
 _USB = re.compile(r"(?:usb:)?(?P<number>\d{1,3})|(?P<device>/dev/(?:video\d+|v4l/.+))")
 # Some cameras take their password in the path or the query.
 _SECRET_TAIL = re.compile(r"(?i)((?:pass|pas|pwd?|psw|token|key|auth|secret|sig)\w*=).*")

@@ -30,6 +30,7 @@ class SimulatedMachine:
         self.program = Program(warning)
         self.outputs = {key: 0 for key, _, _ in wiring.outputs()}  # by the site file's keys
         self.signals = dict.fromkeys(wiring.signals, False)
+        self.permits_given = 0
         self.permit_fell_at: float | None = None
         self.stopped_at: float | None = None
         self._reset_until = -inf
@@ -60,6 +61,8 @@ class SimulatedMachine:
             if output_table == table and address in values:
                 if key == "permit_coil" and self.permit and not values[address]:
                     self.permit_fell_at = time.monotonic()
+                elif key == "permit_coil" and values[address] and not self.permit:
+                    self.permits_given += 1
                 self.outputs[key] = int(values[address])
 
     def scan(self, now: float) -> None:

@@ -164,7 +164,7 @@ class Cameras:
             self.ended.set()
 
     def _play(self, watch: CameraWatch, workers: int) -> None:
-        frames = read_frames(Path(watch.camera.source))
+        frames = read_frames(Path(watch.camera.source), partial(self._on_packet, watch.name))
         wanted = takewhile(lambda _: not self._stopping.is_set(), frames)
         with closing(play(watch, wanted, workers)) as analyses:
             for _ in analyses:

@@ -7,8 +7,9 @@ from pitwatch.monitor.runtime.analyser import Analyser
 from pitwatch.monitor.runtime.camera_watch import CameraWatch
 from pitwatch.monitor.runtime.scheduler import Scheduler
 from pitwatch.monitor.runtime.state import Clock
+from pitwatch.video.files import PacketListener
 from pitwatch.video.frame import Frame
-from pitwatch.video.live import CameraError, LiveCamera, PacketListener
+from pitwatch.video.live import CameraError, LiveCamera
 from pitwatch.video.sources import parse_source
 
 FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0  # seconds between attempts to connect

@@ -50,7 +50,9 @@ def watch(
 
 def _supervise(monitor: Monitor, caught: list[int]) -> bool:
     """Whether the monitor came to its own end."""
-    while not monitor.wait(0.1):
+    ended = False
+    while not ended:
+        ended = monitor.wait(0.1)
         while caught:
             if caught.pop(0) != signal.SIGHUP or not monitor.setup.site.origin.path:
                 return False

@@ -14,7 +14,7 @@ from ruamel.yaml.scalarbool import ScalarBoolean
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError, suggest
 from pitwatch.files import read_text, require_file
-from pitwatch.monitor.site.origin import Keys, Origin, is_quotable
+from pitwatch.monitor.site.origin import Keys, Origin
 from pitwatch.monitor.site.schema import VARIABLE, Site
 from pitwatch.monitor.site.section import KeyProblem, UnknownKey
 from pitwatch.monitor.site.zones import RULES
@@ -136,32 +136,24 @@ def _validate(
     try:
         return Site.model_validate(settings, context=context)
     except ValidationError as error:
-        keys, problem = _explain(error.errors()[0])
+        first = error.errors()[0]
+    keys = list(first["loc"])
+    if keys[2:3] == ["zones"] and len(keys) > 4 and keys[4] in RULES:
+        del keys[4]  # pydantic's note of which kind of zone it tried
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, KeyProblem):
+        keys += cause.keys
+    problem = _problem(first, cause)
     if origin.path is None:
         option = "zone" if "points" in keys else [key for key in keys if isinstance(key, str)][-1]
         problem = f"{'SOURCE' if option == 'source' else f'--{option}'}: {problem}"
-    raise origin.error(keys, problem)
+    raise origin.error(keys, problem, name_last=not isinstance(cause, UnknownKey))
 
 
-def _explain(error: Mapping[str, Any]) -> tuple[Keys, str]:
-    keys = list(error["loc"])
-    if keys[2:3] == ["zones"] and len(keys) > 4 and keys[4] in RULES:
-        del keys[4]  # pydantic's note of which kind of zone it tried
-    context = error.get("ctx", {})
-    cause = context.get("error")
-    if isinstance(cause, KeyProblem):
-        keys += cause.keys
-    return tuple(keys), _problem(error, cause, str(keys[-1]) if keys else "")
-
-
-def _problem(error: Mapping[str, Any], cause: Exception | None, key: str) -> str:
+def _problem(error: Mapping[str, Any], cause: Exception | None) -> str:
     kind, given = error["type"], error["input"]
-    if isinstance(cause, UnknownKey):
-        if not is_quotable(key):
-            return "unknown key. Put a plain colon and a space between a key and its value"
-        return f"unknown key '{key}'. {suggest(key, cause.choices)}"
     if kind == "missing":
-        return f"needs the key '{key}'"
+        return f"needs the key '{error['loc'][-1]}'"
     if given is None:
         return "has no value. Give it one, or remove the key"
     if cause is not None:

@@ -1,5 +1,6 @@
 """Where a site came from, so that a mistake can be given its file, line and key."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,8 @@ from pitwatch.errors import InputError
 
 Keys = tuple[str | int, ...]  # the way down to a value: mapping keys and list indices
 
+_PLAIN = re.compile(r"[^:\uff1a\x00-\x1f]{1,64}")
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -15,7 +18,7 @@ class Origin:
     sha256: str = ""  # of the file's text as UTF-8, with no BOM and with LF line ends
     lines: Mapping[Keys, int] = field(default_factory=dict, repr=False)
 
-    def error(self, keys: Sequence[str | int], problem: str) -> InputError:
+    def error(self, keys: Sequence[str | int], problem: str, name_last: bool = True) -> InputError:
         """The error for a problem at `keys`, on the line of the deepest that the file has."""
         problem = problem if problem.endswith((".", "?")) else f"{problem}."
         if self.path is None:
@@ -25,11 +28,8 @@ class Origin:
             keys = keys[:-1]
         if not keys:
             return InputError(f"{self.path}: {problem}")
-        named = ".".join(key for key in keys if isinstance(key, str) and is_quotable(key))
+        shown = keys if name_last else keys[:-1]
+        # A key with a colon has swallowed its value, which may be a password.
+        named = ".".join(key for key in shown if isinstance(key, str) and _PLAIN.fullmatch(key))
         place = f"{self.path}, line {self.lines[keys]}"
         return InputError(f"{place}: {named}: {problem}" if named else f"{place}: {problem}")
-
-
-def is_quotable(key: str) -> bool:
-    """With the space after its colon left out, a key takes in its value, perhaps a password."""
-    return key.isprintable() and len(key) <= 80 and not set(key) & set(":@=\uff1a")

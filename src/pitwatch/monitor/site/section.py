@@ -1,5 +1,6 @@
 """What every part of the site file has in common."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+
+from pitwatch.errors import suggest
 
 MAX_NAME = 64
 
@@ -24,9 +27,17 @@ class KeyProblem(ValueError):  # noqa: N818
 
 
 class UnknownKey(KeyProblem):
-    def __init__(self, key: str, choices: list[str]) -> None:
-        super().__init__(key, problem="unknown key")
-        self.choices = choices
+    """With a space left out or a comma put in, YAML makes a key of a password: do not quote it."""
+
+    def __init__(self, key: str, value: object, choices: list[str]) -> None:
+        if re.fullmatch(r"[\w -]{1,64}", key) and value is not None:
+            problem = f"unknown key '{key}'. {suggest(key, choices)}"
+        else:
+            problem = (
+                "unknown key, or one with no value. Write `key: value` with a plain colon and a "
+                f"space, and put text with a comma in quotes. {suggest(key, choices)}"
+            )
+        super().__init__(key, problem=problem)
 
 
 class Section(BaseModel):
@@ -46,9 +57,9 @@ class Section(BaseModel):
     def _refuse_unknown_keys(cls, given: object) -> object:
         """First, so that a misspelt key is reported as that and not as a missing one."""
         known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
+        for key, value in given.items() if isinstance(given, dict) else ():
             if key not in known:
-                raise UnknownKey(key, known)
+                raise UnknownKey(str(key), value, known)
         return given
 
 

@@ -28,8 +28,8 @@ def export(
         raise InputError(f"The output {out_path} must end in .onnx.")
     model = load_model(model_path)
     if classes:
-        model.info.class_ids(classes)
-        model = with_classes(model, classes)
+        class_ids = dict.fromkeys(model.info.class_ids(classes))
+        model = with_classes(model, [model.info.classes[index] for index in class_ids])
     model = model.changed(size=size or model.info.size)
     with atomic_path(out_path) as scratch:
         if calibration:

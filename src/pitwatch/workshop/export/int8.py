@@ -24,7 +24,7 @@ def quantise(exported: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelPr
             nncf.Dataset(inputs, _as_input),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
-            ignored_scope=nncf.IgnoredScope(names=_decoding(exported), validate=False),
+            ignored_scope=nncf.Scope(names=_decoding(exported), validate=False),
             advanced_parameters=AdvancedQuantizationParameters(
                 overflow_fix=OverflowFix.FIRST_LAYER
             ),

@@ -51,8 +51,8 @@ def with_classes(model: Model, classes: Sequence[str]) -> Model:
         shared_rows, outputs = 0, [level.classes for level in graph.head.levels]
     else:
         shared_rows, outputs = 5, graph.outputs  # an anchor's box and objectness come first
-    known = [name for name in classes if name in old]
-    old_rows = [*range(shared_rows), *(shared_rows + old.index(name) for name in known)]
+    known = [name for name in classes if model.info.find_class(name) is not None]
+    old_rows = [*range(shared_rows), *(shared_rows + i for i in model.info.class_ids(known))]
     new_rows = [*range(shared_rows), *(shared_rows + classes.index(name) for name in known)]
 
     anchors = {name: graph.convs[name].channels // (shared_rows + len(old)) for name in outputs}

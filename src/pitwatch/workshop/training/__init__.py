@@ -35,7 +35,7 @@ def train(
     model = load_or_build(source)
     dataset = training_data(data, classes, aliases)
     if model.is_trained:
-        if new := [name for name in dataset.classes if name not in model.info.classes]:
+        if new := [name for name in dataset.classes if model.info.find_class(name) is None]:
             log.info("New to this model, and starting untrained: %s.", ", ".join(new))
     else:
         log.info("%s has no weights, so it starts from nothing and needs many epochs.", source)

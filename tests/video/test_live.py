@@ -1,0 +1,101 @@
+import os
+import traceback
+from contextlib import closing
+from itertools import islice, pairwise
+
+import pytest
+
+from pitwatch.video import live
+from pitwatch.video.live import CameraError, LiveCamera, probe
+from pitwatch.video.sources import parse_source
+from tests.support.clips import scene_clip
+from tests.support.rtsp import LOOPBACK, MjpegCamera, RtspServer, free_port
+
+# MediaMTX cannot check a password with a colon, so the MJPEG camera's has that.
+LOGIN = ("admin", "S3cret@/#%41 +")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with RtspServer(tmp_path_factory.mktemp("rtsp"), LOGIN, udp=True) as server:
+        yield server
+
+
+def clip(codec="h264", **more):
+    return scene_clip(codec=codec, seconds=2, **more)
+
+
+@pytest.mark.parametrize(
+    ("codec", "transport"), [("h264", "tcp"), ("hevc", "tcp"), ("h264", "udp")]
+)
+def test_rtsp_starts_at_a_keyframe_and_keeps_the_cameras_time(server, codec, transport):
+    url = server.camera(codec + transport, clip(codec)).url
+    packets = []
+    camera = LiveCamera(
+        parse_source(url), transport, on_packet=lambda p, _: packets.append(bytes(p))
+    )
+    with closing(camera.read()) as stream:
+        frames = [frame for frame, _ in islice(stream, 5)]
+    assert (camera.codec, frames[0].is_keyframe, frames[0].size) == (codec, True, (160, 120))
+    assert [frame.index for frame in frames] == [0, 1, 2, 3, 4]
+    steps = [after.time - before.time for before, after in pairwise(frames[1:])]
+    assert steps == pytest.approx([0.1] * 3, abs=0.002)
+    assert len(packets) >= 4
+
+
+def test_mjpeg_with_every_awkward_symbol_ignores_a_proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower() == "no_proxy"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("http_proxy", f"http://{LOOPBACK}:{free_port()}")
+    with MjpegCamera(clip("mjpeg"), ("admin", "@:/#%")) as camera:
+        seen = probe(parse_source(camera.url), watch_for=0.3)
+    assert (seen.codec, seen.frame.size) == ("mjpeg", (160, 120))
+
+
+def test_a_password_that_was_escaped_by_hand_works_too():
+    with MjpegCamera(clip("mjpeg"), ("admin", "a@b")) as camera:
+        assert probe(parse_source(camera.url.replace("a@b", "a%40b")), watch_for=0).codec == "mjpeg"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "reason"),
+    [
+        (lambda url: url.replace("%41", "x"), "login was refused"),
+        (lambda url: url, "no stream at this path"),
+        (lambda url: f"{url.rpartition(':')[0]}:{free_port()}/", "connection was refused"),
+    ],
+)
+def test_a_failure_says_why_and_leaves_the_password_nowhere(server, mistake, reason, capfd):
+    with pytest.raises(CameraError, match=reason) as failure:
+        probe(parse_source(mistake(server.url("nothing"))))
+    assert failure.value.__context__ is None
+    assert "S3cret" not in "".join(
+        [*traceback.format_exception(failure.value), *capfd.readouterr()]
+    )
+
+
+def test_a_hung_camera_times_out(server, monkeypatch):
+    monkeypatch.setattr(live, "READ_TIMEOUT", 1.0)
+    sender = server.camera("hung", clip())
+    frames = LiveCamera(parse_source(sender.url)).read()
+    next(frames)
+    sender.hang()
+    with pytest.raises(CameraError, match="nothing came in time"):
+        list(frames)
+
+
+def test_damaged_frames_are_left_out(server, monkeypatch):
+    sender = server.camera("damaged", clip())
+    camera = LiveCamera(parse_source(sender.url))
+    frames = camera.read()
+    next(frames)
+    sender.damage()
+    monkeypatch.setattr(live, "PICTURE_TIMEOUT", 0.6)
+    with pytest.raises(CameraError, match="no picture that can be decoded"):
+        list(frames)
+    assert camera.damaged > 0
+
+
+def test_a_missing_usb_camera_is_named():
+    with pytest.raises(CameraError, match="/dev/video999: there is no such device"):
+        probe(parse_source("999"))
