@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PITWATCH = (sys.executable, "-m", "pitwatch")
+PEER_SCRIPTS = Path(__file__).parent / "peer"
 # The peer must neither call out nor install anything while it is timed.
 PEER_ENVIRONMENT = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
 
@@ -54,3 +55,9 @@ def evaluate(model, data, *options):
 def print_markdown(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def add_peer_option(parser):
+    parser.add_argument(
+        "--peer", type=Path, required=True, help="the python of an environment with ultralytics"
+    )

@@ -10,7 +10,7 @@ import typer
 from pitwatch.cli import commands
 from pitwatch.errors import InputError, PitwatchError
 
-_TRAINING_PACKAGES = {"nncf", "onnx", "onnxruntime", "safetensors", "torch"}
+_TRAINING_PACKAGES = {"filelock", "nncf", "onnx", "onnxruntime", "safetensors", "torch"}
 
 
 def build_app() -> typer.Typer:
