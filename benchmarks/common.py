@@ -26,7 +26,11 @@ class Timed:
     seconds: float
     cpu_seconds: float
     peak_megabytes: float
-    output: str
+    lines: list  # of stdout, each after the seconds at which it came
+
+    @property
+    def output(self):
+        return "".join(line for _, line in self.lines)
 
 
 def run_timed(*command, cwd=None):
@@ -39,12 +43,13 @@ def run_timed(*command, cwd=None):
         cwd=cwd,
         env=os.environ | PEER_ENVIRONMENT,
     ) as process:
-        output = process.stdout.read()
+        lines = [(time.monotonic() - started, line) for line in process.stdout]
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{output}\nFailed: {' '.join(map(str, command))}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Timed(time.monotonic() - started, cpu_seconds, usage.ru_maxrss / 1024, output)
+    timed = Timed(time.monotonic() - started, cpu_seconds, usage.ru_maxrss / 1024, lines)
+    if status:
+        sys.exit(f"{timed.output}\nFailed: {' '.join(map(str, command))}")
+    return timed
 
 
 def evaluate(model, data, *options):

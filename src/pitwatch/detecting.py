@@ -68,6 +68,7 @@ def detect(
         tally.found.update(detector.classes[class_id] for class_id in detections.class_ids.tolist())
         if lines:
             lines.write(_line(path, index, detections, detector.classes))
+            lines.flush()  # for a program that reads them as they come
     return tally
 
 
@@ -114,5 +115,7 @@ def _line(path: Path, index: int, detections: Detections, classes: Sequence[str]
         detections.boxes.astype(float).round(2).tolist(),
         strict=True,
     )
-    found = [{"class": classes[class_id], "score": score, "box": box} for class_id, score, box in rows]
+    found = [
+        {"class": classes[class_id], "score": score, "box": box} for class_id, score, box in rows
+    ]
     return json.dumps({"source": str(path), "frame": index, "detections": found}) + "\n"

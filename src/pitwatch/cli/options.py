@@ -20,7 +20,10 @@ ModelOption = Annotated[
     Path, typer.Option("--model", help="An .onnx, .safetensors, .pt or .weights file.")
 ]
 DataOption = Annotated[
-    list[Path], typer.Option("--data", metavar="DATA", help="A labelled set. Repeat it to join sets by class name.")
+    list[Path],
+    typer.Option(
+        "--data", metavar="DATA", help="A labelled set. Repeat it to join sets by class name."
+    ),
 ]
 ClassesOption = Annotated[
     str | None, typer.Option("--classes", metavar="A,B", help="Use only these classes.")

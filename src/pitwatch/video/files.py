@@ -21,8 +21,7 @@ log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = frozenset(
     f".{name}"
-    for name in "264 265 asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mkv mov mp4 mpeg mpg mts ts "
-    "webm wmv".split()
+    for name in ["264", "265", "asf", "avi", "dav", "flv", "h264", "h265", "hevc", "m2ts", "m4v", "mjpeg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "ts", "webm", "wmv"]
 )
 
 PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]

@@ -2,7 +2,9 @@ from pitwatch.cli import options
 
 
 def command(
-    model: options.ModelArgument, size: options.SizeOption = None, as_json: options.JsonOption = False
+    model: options.ModelArgument,
+    size: options.SizeOption = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Describe a model: its size, cost, classes and origin. MODEL may be a name such as yolov3."""
     from dataclasses import asdict, replace

@@ -51,7 +51,12 @@ def command(
         (
             (name, f"{info.parameters:,}", f"{info.gflops:.2f}", *(f"{m:.3f}" for m in scores))
             for name, info, *scores in (
-                ("Before", pruned.before.info, pruned.score_before.map50, pruned.score_before.map50_95),
+                (
+                    "Before",
+                    pruned.before.info,
+                    pruned.score_before.map50,
+                    pruned.score_before.map50_95,
+                ),
                 ("After", pruned.after.info, pruned.score_after.map50, pruned.score_after.map50_95),
             )
         ),

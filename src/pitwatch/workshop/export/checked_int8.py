@@ -82,7 +82,9 @@ def agreement(
     counted = scores >= min(threshold, 0.9 * best_score)
     if not np.isfinite(scores).all() or not counted[0].any():
         return Agreement(0.0, best_score)
-    shares = [way[counts].mean() for way, counts in zip(confirmed, counted, strict=True) if counts.any()]
+    shares = [
+        way[counts].mean() for way, counts in zip(confirmed, counted, strict=True) if counts.any()
+    ]
     return Agreement(float(min(shares)), best_score)
 
 

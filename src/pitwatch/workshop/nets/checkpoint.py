@@ -43,7 +43,9 @@ def load_checkpoint(path: Path) -> Model:
         problem = error.errors()[0]["msg"]
         raise InputError(f"The model {path} has a damaged graph: {problem}.") from None
     if len(info.classes) != graph.class_count:
-        raise InputError(f"The model {path} has damaged metadata: its classes do not fit its graph.")
+        raise InputError(
+            f"The model {path} has damaged metadata: its classes do not fit its graph."
+        )
     return Model(network_from(graph, tensors, path), info).changed()
 
 

@@ -11,13 +11,17 @@ from pitwatch.workshop.pruning.groups import Group, channel_sources
 
 
 def narrowed(graph: Graph, widths: Mapping[Group, int]) -> Graph:
-    return graph.with_widths({name: width for group, width in widths.items() for name in group.convs})
+    return graph.with_widths(
+        {name: width for group, width in widths.items() for name in group.convs}
+    )
 
 
 def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
     """A new network with only the `kept` channels, given by index, of each of those groups."""
     graph = network.graph
-    keeps = {name: torch.ones(shape.channels, dtype=torch.bool) for name, shape in graph.shapes.items()}
+    keeps = {
+        name: torch.ones(shape.channels, dtype=torch.bool) for name, shape in graph.shapes.items()
+    }
     for group, channels in kept.items():
         mask = torch.zeros(group.width, dtype=torch.bool).index_fill(0, channels, True)
         keeps |= dict.fromkeys(group.convs, mask)

@@ -57,7 +57,9 @@ def training_data(
     return given.for_training()
 
 
-def _with_anchors(model: Model, dataset: Dataset, source: Path | Literal["fit"], seed: int) -> Model:
+def _with_anchors(
+    model: Model, dataset: Dataset, source: Path | Literal["fit"], seed: int
+) -> Model:
     from pitwatch.anchors import fit_anchors, read_anchors
 
     graph, size = model.network.graph, model.info.size

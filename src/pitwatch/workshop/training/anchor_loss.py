@@ -57,7 +57,9 @@ class AnchorLoss(nn.Module):
         # scores are known to be wrong there.
         labelled_score = (prediction.scores * known).amax(2).clamp(max=1 - 1e-6)
         background = torch.where(known.all(2), F.softplus(objectness), -(-labelled_score).log1p())
-        object_loss = background[is_background].sum() - F.logsigmoid(objectness[images, places]).sum()
+        object_loss = (
+            background[is_background].sum() - F.logsigmoid(objectness[images, places]).sum()
+        )
 
         batch = len(objectness)
         return {

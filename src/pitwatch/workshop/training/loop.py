@@ -160,7 +160,10 @@ class _Loop:
         self._say(
             "Epoch %d of %d at %s: %s; %s left",
             *(epoch + 1, self._recipe.epochs, self._size(epoch)),
-            *(_describe(self._progress.history[-1], ("loss", "map")), timedelta(seconds=round(left))),
+            *(
+                _describe(self._progress.history[-1], ("loss", "map")),
+                timedelta(seconds=round(left)),
+            ),
         )
 
     def _say(self, message: str, *values: object) -> None:
@@ -169,4 +172,6 @@ class _Loop:
 
 
 def _describe(row: Epoch, prefixes: str | tuple[str, ...]) -> str:
-    return ", ".join(f"{name} {value:.3f}" for name, value in row.items() if name.startswith(prefixes))
+    return ", ".join(
+        f"{name} {value:.3f}" for name, value in row.items() if name.startswith(prefixes)
+    )

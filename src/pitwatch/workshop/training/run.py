@@ -56,7 +56,9 @@ class Run:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.folder / ".lock").acquire(blocking=False)
         except Timeout:
-            raise InputError(f"Another run is writing {self.result}. Choose another name.") from None
+            raise InputError(
+                f"Another run is writing {self.result}. Choose another name."
+            ) from None
         except OSError as error:
             raise InputError(f"Cannot write {self.folder}: {error.strerror}.") from None
         with lock:
