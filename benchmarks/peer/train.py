@@ -1,4 +1,4 @@
-"""Ultralytics' training, with its defaults. Run by the peer's Python: WEIGHTS DATA SIZE EPOCHS OUT."""
+"""Ultralytics' default training. Run by the peer's Python: WEIGHTS DATA SIZE EPOCHS OUT."""
 
 import sys
 

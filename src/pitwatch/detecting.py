@@ -31,7 +31,7 @@ class Tally:
 def detect(
     source: Path, detector: Detector, lines: TextIO | None = None, save: Path | None = None
 ) -> Tally:
-    """Write a JSON line a frame to `lines`, and pictures with their boxes into the folder `save`."""
+    """Write a JSON line a frame to `lines`, and the pictures with boxes into the folder `save`."""
     root, images, videos = _files(source)
     if save:
         # A folder's earlier results are not input, and no result may replace its source.

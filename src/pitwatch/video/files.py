@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
@@ -19,10 +19,8 @@ from pitwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
 
-VIDEO_SUFFIXES = frozenset(
-    f".{name}"
-    for name in ["264", "265", "asf", "avi", "dav", "flv", "h264", "h265", "hevc", "m2ts", "m4v", "mjpeg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "ts", "webm", "wmv"]
-)
+_ENDS = "264 265 asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mkv mov mp4 mpeg mpg mts ts webm wmv"
+VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _ENDS.split())
 
 PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
 
@@ -78,17 +76,13 @@ def _require_whole(path: Path) -> None:
         if declared <= _END_TOLERANCE:
             return
         end = 0.0
-        try:
+        with suppress(av.FFmpegError):  # not seekable, so it is read from the start
             container.seek(int(declared * av.time_base))
-        except av.FFmpegError:
-            pass  # not seekable, so it is read from the start
-        try:
+        with suppress(av.FFmpegError):  # it ends here
             for packet in container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
                     end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-        except av.FFmpegError:
-            pass  # it ends here
         if end < declared - max(_END_TOLERANCE, 2 / _rate(stream)):
             raise InputError(
                 f"The video {path} is cut short: it ends before the {declared:.1f} s that it "

@@ -91,7 +91,7 @@ class BinLoss(nn.Module):
 
 
 def distribution_focal_loss(logits: Tensor, distances: Tensor) -> Tensor:
-    """Cross-entropy of (n, 4, bins) logits to the two bins round each distance (Li et al., 2020)."""
+    """Cross-entropy of (n, 4, bins) logits to the bins round each distance (Li et al., 2020)."""
     bins = torch.arange(logits.shape[2], device=logits.device)
     wanted = (1 - (distances.clamp(0, len(bins) - 1)[..., None] - bins).abs()).clamp(min=0)
     return -(wanted * logits.log_softmax(2)).sum(2).mean(1)

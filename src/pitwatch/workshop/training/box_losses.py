@@ -47,7 +47,7 @@ class CompleteIou(nn.Module):
 
 
 class WiseIou(nn.Module):
-    """Version 3 (Tong et al., 2023): most weight on ordinary boxes, little on the best and worst."""
+    """Version 3 (Tong et al., 2023): most weight on ordinary boxes, little on the extremes."""
 
     ALPHA, DELTA = 1.9, 3.0  # CM-YOLOv8's
     MOMENTUM = 0.01

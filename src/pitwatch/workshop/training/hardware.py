@@ -79,7 +79,7 @@ def training_hardware() -> Iterator[Hardware]:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and every step pays to fault it in again."""
+    """glibc hands each large tensor back to the kernel, so every step faults it in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)

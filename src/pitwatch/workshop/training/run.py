@@ -1,4 +1,4 @@
-"""A run's files: its result, and beside it a folder with its curves and the state to resume from."""
+"""A run's files: its result, and a folder with its curves and the state to resume from."""
 
 import hashlib
 import json
