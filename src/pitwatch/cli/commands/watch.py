@@ -13,8 +13,6 @@ from pitwatch.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_SITE_SUFFIXES = (".yaml", ".yml")
-
 
 def command(
     source: Annotated[
@@ -49,9 +47,10 @@ def command(
     from pitwatch.api import open_detector
     from pitwatch.monitor.runtime.event_log import Listener, json_line, readable_line
     from pitwatch.monitor.runtime.run import watch
-    from pitwatch.monitor.site import load_site, site_for_source
+    from pitwatch.monitor.site import is_site_file, load_site, site_for_source
+    from pitwatch.web import serve
 
-    if source.lower().endswith(_SITE_SUFFIXES) and "://" not in source:
+    if is_site_file(source):
         given = {"model": model, "zone": zones, "conf": conf, "size": size, "classes": classes}
         for option, value in given.items():
             if value is not None:
@@ -69,4 +68,4 @@ def command(
     listeners: list[Listener] = [lambda event: log.info("%s", readable_line(event))]
     if events is None and not sys.stdout.isatty():
         listeners.append(lambda event: print(json_line(event), end="", flush=True))
-    watch(read_site, open_detector, events=events, save=save, listeners=listeners)
+    watch(read_site, open_detector, events=events, save=save, listeners=listeners, services=[serve])

@@ -1,5 +1,6 @@
 """The site's cameras and their threads: starting, changing and stopping them."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -20,12 +21,15 @@ from pitwatch.monitor.runtime.scheduler import Scheduler
 from pitwatch.monitor.runtime.state import Clock, Setup
 from pitwatch.monitor.runtime.state_folder import Views
 from pitwatch.monitor.site import Camera
+from pitwatch.progress import track
 from pitwatch.video.files import read_frames
 
 TICK = 0.05  # seconds between looks at cameras that send nothing
 STUCK_AFTER = 10.0  # seconds in one detection or between ticks, after which only a restart helps
 SAVE_VIEWS_EVERY = 0.5
 STOP_WITHIN = 2.0  # a thread that waits on a hung camera or engine is left to end by itself
+
+log = logging.getLogger(__name__)
 
 OnPacket = Callable[[str, "av.Packet[av.VideoStream]", float], None]
 
@@ -153,21 +157,25 @@ class Cameras:
 
     def _play_files(self) -> None:
         """One after another. Beside live cameras they take one worker's share of the engine."""
-        workers = 1 if self.captures else self._setup.detector.workers
-        try:
-            for watch in self.watches.values():
-                if not watch.is_live and not self._stopping.is_set():
-                    self._play(watch, workers)
-        except Exception as error:
-            self.error = error
+        for watch in self.watches.values():
+            if watch.is_live or self._stopping.is_set():
+                continue
+            try:
+                self._play(watch)
+            except Exception as error:
+                if not self.captures:
+                    self.error = error
+                    break
+                log.warning("Camera %s ended early: %s", watch.name, error)
         if not self.captures:
             self.ended.set()
 
-    def _play(self, watch: CameraWatch, workers: int) -> None:
+    def _play(self, watch: CameraWatch) -> None:
+        workers = 1 if self.captures else self._setup.detector.workers
         frames = read_frames(Path(watch.camera.source), partial(self._on_packet, watch.name))
         wanted = takewhile(lambda _: not self._stopping.is_set(), frames)
         with closing(play(watch, wanted, workers)) as analyses:
-            for _ in analyses:
+            for _ in track(analyses, f"Frames of {watch.name}"):
                 pass
 
 

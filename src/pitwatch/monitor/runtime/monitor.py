@@ -40,12 +40,12 @@ class Monitor:
     def __init__(self, load: Callable[[], Setup]) -> None:
         self.setup = load()
         self.guard: Guard | None = None
+        self.books: Books | None = None
         self.on_change: Callable[[CameraWatch], None] | None = None  # must not block a live camera
         self._load = load
         self._epoch = time.monotonic()
         self._listeners: list[tuple[Listener, str]] = []
         self._outlets: list[Outlet[Event]] = []
-        self._books: Books | None = None
         self._running: ExitStack | None = None
         self._reloading = threading.Lock()
         self._changing = threading.Lock()  # apart, so that a stop never waits for a model to load
@@ -60,6 +60,11 @@ class Monitor:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    @property
+    def is_recording(self) -> bool:
+        """Whether every source is a file."""
+        return all(camera.is_file for camera in self.setup.site.cameras.values())
+
     def clock(self) -> float:
         return time.monotonic() - self._epoch
 
@@ -71,9 +76,11 @@ class Monitor:
         with self._changing, ExitStack() as stack:
             if folder := self.setup.site.state:
                 stack.enter_context(hold_state(folder))
+            # Nothing waits on a recording, so even a slow reader gets all of its events.
+            patience = None if self.is_recording else LISTENERS_FINISH_WITHIN
             for listener, name in self._listeners:
                 self._outlets.append(Outlet(listener, name, MAX_WAITING_EVENTS))
-                stack.callback(self._outlets[-1].close, LISTENERS_FINISH_WITHIN)
+                stack.callback(self._outlets[-1].close, patience)
             if folder:
                 self._start_site(stack)
             else:
@@ -102,12 +109,13 @@ class Monitor:
             name: camera_status(watch, captures.get(name), now)
             for name, watch in self.cameras.watches.items()
         }
-        alive, faults = self.cameras.alive, self._books.faults if self._books else ()
+        alive, faults = self.cameras.alive, self.books.faults if self.books else ()
         return {
             "uptime": round(now, 3),
             "alive": alive,
             "healthy": alive and not faults and all(one["healthy"] for one in cameras.values()),
             "faults": list(faults),
+            "broker_problem": self.books.broker_problem if self.books else None,
             "model_hash": setup.model_hash,
             "site_hash": setup.site_hash,
             "cameras": cameras,
@@ -138,8 +146,8 @@ class Monitor:
     def emit(self, event: Event) -> None:
         """Record and report an event. It never blocks."""
         self._tell_listeners(event)
-        if self._books:
-            self._books.record(event, self.cameras.watches.get(event.camera or ""))
+        if self.books:
+            self.books.record(event, self.cameras.watches.get(event.camera or ""))
 
     def _start_site(self, stack: ExitStack) -> None:
         # Imported here: a run with no site file starts sooner without them.
@@ -147,8 +155,8 @@ class Monitor:
         from pitwatch.monitor.runtime.control import ControlServer
         from pitwatch.monitor.runtime.guard import Guard
 
-        self._books = Books(self.setup, self.clock, self._tell_listeners, self.status)
-        stack.callback(self._books.close)
+        self.books = Books(self.setup, self.clock, self._tell_listeners, self.status)
+        stack.callback(self.books.close)
         self.guard = Guard(self.setup, self.clock, self.emit)
         stack.callback(self.cameras.stop)
         self.cameras.start()
@@ -157,7 +165,7 @@ class Monitor:
         control = ControlServer(self)
         stack.callback(control.stop)
         control.start()
-        self._books.ready()
+        self.books.ready()
 
     def _reload(self) -> None:
         setup = succeed(self.setup, self._load())
@@ -165,8 +173,8 @@ class Monitor:
         with self._changing:
             if not self._running:
                 raise InputError("The monitor has stopped.")
-            if self._books:
-                self._books.reconfigure(setup)  # the last step that can refuse
+            if self.books:
+                self.books.reconfigure(setup)  # the last step that can refuse
             self.setup = setup
             self.cameras.change(setup, analysers)
             if self.guard:
@@ -200,8 +208,8 @@ class Monitor:
         return self.guard.signals() if self.guard else {}
 
     def _add_packet(self, camera: str, packet: av.Packet[av.VideoStream], time: float) -> None:
-        if self._books:
-            self._books.add_packet(camera, packet, time)
+        if self.books:
+            self.books.add_packet(camera, packet, time)
 
     def _new_view(self, camera: str) -> None:
         if self.guard:

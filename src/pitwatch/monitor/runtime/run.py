@@ -3,8 +3,9 @@
 import logging
 import signal
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from pitwatch.errors import InputError, PitwatchError
 from pitwatch.monitor.runtime.event_log import Listener, growing_log, whole_log
 from pitwatch.monitor.runtime.loading import OpenDetector, load_setup
 from pitwatch.monitor.runtime.monitor import Monitor
+from pitwatch.monitor.runtime.saved_videos import SavedVideos, video_paths
 from pitwatch.monitor.site import Site
 
 log = logging.getLogger(__name__)
+
+Service = Callable[[Monitor], AbstractContextManager[object]]
 
 
 def watch(
@@ -24,28 +28,43 @@ def watch(
     events: Path | None = None,
     save: Path | None = None,
     listeners: Sequence[Listener] = (),
+    services: Sequence[Service] = (),
 ) -> None:
-    """Run on the main thread. SIGTERM and Ctrl-C end it, and SIGHUP reloads a site file."""
+    """Run on the main thread. SIGTERM and Ctrl-C end it, and SIGHUP reloads a site file.
+
+    Each service is entered before the monitor starts, and left once it has stopped.
+    """
     with _caught(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as caught, ExitStack() as stack:
         monitor = Monitor(lambda: load_setup(read_site(), open_detector))
-        site = monitor.setup.site
-        is_recording = all(camera.is_file for camera in site.cameras.values())
-        _refuse_overwriting(site, [path for path in (events, save) if path])
-        if events and is_recording:
-            monitor.listen(stack.enter_context(whole_log(events)), str(events))
-        elif events:
-            monitor.listen(growing_log(events, _wall_time), str(events))
+        _add_outputs(monitor, events, save, stack)
         for listener in listeners:
             monitor.listen(listener, "events to the terminal")
-        if save:
-            from pitwatch.monitor.runtime.saved_videos import SavedVideos
-
-            monitor.on_change = SavedVideos(save, site, stack).add
+        raised: Counter[str] = Counter()
+        monitor.listen(lambda event: raised.update([event.rule] * (event.state == "raised")))
+        for service in services:
+            stack.enter_context(service(monitor))
         with monitor:
-            if not is_recording:
-                log.info("Watching %s. Ctrl-C stops.", ", ".join(site.cameras))
-            if not _supervise(monitor, caught) and is_recording:
+            if not monitor.is_recording:
+                log.info("Watching %s. Ctrl-C stops.", ", ".join(monitor.setup.site.cameras))
+            if not _supervise(monitor, caught) and monitor.is_recording:
                 raise PitwatchError("Stopped before the end of the video, so no file was written.")
+    frames = sum(watch.frames_analysed for watch in monitor.cameras.watches.values())
+    counts = ", ".join(f"{rule} {count}" for rule, count in raised.most_common())
+    log.info("Analysed %s frames. Raised: %s.", f"{frames:,}", counts or "nothing")
+
+
+def _add_outputs(
+    monitor: Monitor, events: Path | None, save: Path | None, stack: ExitStack
+) -> None:
+    site = monitor.setup.site
+    videos = video_paths(save, site) if save else {}
+    _refuse_overwriting(site, [path for path in (events, *videos.values()) if path])
+    if videos:
+        monitor.on_change = SavedVideos(videos, site, stack).add
+    if events and monitor.is_recording:
+        monitor.listen(stack.enter_context(whole_log(events)), str(events))
+    elif events:
+        monitor.listen(growing_log(events, _wall_time), str(events))
 
 
 def _supervise(monitor: Monitor, caught: list[int]) -> bool:

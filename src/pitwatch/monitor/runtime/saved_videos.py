@@ -1,7 +1,7 @@
 """`watch --save`: an annotated video for each camera."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -37,11 +37,11 @@ def video_paths(path: Path, site: Site) -> dict[str, Path]:
 class SavedVideos:
     """The videos appear when `stack` closes without an error."""
 
-    def __init__(self, path: Path, site: Site, stack: ExitStack) -> None:
+    def __init__(self, paths: Mapping[str, Path], site: Site, stack: ExitStack) -> None:
         self._takers: dict[str, Callable[[_Drawing], None]] = {}
         self._first_time: dict[str, float] = {}
         self._last: dict[str, Analysis] = {}
-        for name, target in video_paths(path, site).items():
+        for name, target in paths.items():
             camera = site.cameras[name]
             rate = frame_rate(Path(camera.source)) if camera.is_file else _NOMINAL_LIVE_RATE
             write = partial(_write, stack.enter_context(VideoWriter(target, camera.fps or rate)))
