@@ -26,6 +26,7 @@ _COLUMN_WORDS = {
 }
 _FILLER_WORDS = {"time", "name", "s", "sec", "secs", "seconds", "in", "h", "hh", "m", "mm", "ss"}
 _OTHER_MEASURES = re.compile(r"(?i)frame|duration|length|min|milli|hour|(?<![a-z])(?:ms|[mh]\))")
+_TOP = re.compile(r"(?i)top|y")
 _TIME = re.compile(
     r"(?:(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,5}):(?=[0-5]\d(?!\d)))?(\d{1,7}(?:[.,]\d+)?|\.\d+) ?s?",
     re.ASCII,
@@ -123,7 +124,8 @@ def _refuse_other_headings(path: Path, headings: Sequence[Row]) -> None:
 def _refuse_other_boxes(path: Path, headings: Sequence[Row]) -> None:
     for line, cells in headings:
         is_header = len(cells) >= 6 and all(cells[:6])
-        if _number(cells[0]) is not None or (is_header and "w" not in cells[4].casefold()):
+        misordered = is_header and ("w" not in cells[4].casefold() or _TOP.search(cells[2]))
+        if misordered or _number(cells[0]) is not None:
             raise InputError(f"{path}, line {line}: MOT's columns are {_MOT_COLUMNS}.")
 
 
@@ -145,7 +147,7 @@ def _time_label(path: Path, row: Row, columns: dict[str, int] | None) -> TimeLab
     span = Span(_seconds(cells["start"], place), _seconds(cells["end"], place))
     if span.end < span.start:
         raise InputError(f"{place}: it ends ({cells['end']}) before it starts ({cells['start']}).")
-    return TimeLabel(row.line, span, cells.get("zone"))
+    return TimeLabel(row.line, span, cells.get("zone") or None)
 
 
 def _seconds(cell: str, place: str) -> float:

@@ -11,9 +11,10 @@ from pitwatch.monitor.site.zones import AnyZone, Intrusion, LineCrossing
 
 def class_mask(wanted: Collection[str], classes: Sequence[str]) -> Bools:
     """A flag for each of the model's `classes`, to be indexed by class ids."""
-    if missing := set(wanted) - set(classes):
+    folded, known = {name.casefold() for name in wanted}, [name.casefold() for name in classes]
+    if missing := folded.difference(known):
         raise ValueError(f"the model lacks the classes {sorted(missing)}")
-    return np.array([name in wanted for name in classes], np.bool_)
+    return np.array([name in folded for name in known], np.bool_)
 
 
 def feet(boxes: Floats) -> Floats:

@@ -12,6 +12,7 @@ from pitwatch.monitor.rules.timers import Presence
 from pitwatch.monitor.site.zones import LineCrossing
 
 _MARGIN = 0.1  # of a box's height: how far past the line its feet must be, so jitter never counts
+_END_ROOM = 1e-3  # feet cut off by the frame's edge pass exactly through a line that ends there
 
 
 class Crossings(Judge):
@@ -55,7 +56,7 @@ class Crossings(Judge):
         changed = np.flatnonzero(((now.imag > 0) != (before.imag > 0)) & ~np.isnan(before))
         moves = now[changed] - before[changed]
         along = before[changed].real - before[changed].imag * moves.real / moves.imag
-        self._through[changed] = (along >= 0) & (along <= 1)
+        self._through[changed] = (along >= -_END_ROOM) & (along <= 1 + _END_ROOM)
         self._places[seen] = now
 
         margins = _MARGIN * (boxes[:, 3] - boxes[:, 1]) / abs(end - start)

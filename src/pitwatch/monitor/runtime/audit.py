@@ -56,19 +56,19 @@ class _Footage:
     """Notes the time of every frame as it passes, whether or not it is then analysed."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self.times: list[float] = []
         self.size = Size(0, 0)
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame in track(read_frames(self._path), "Replaying frames"):
+        for frame in track(read_frames(self.path), "Replaying frames"):
             self.times.append(frame.time)
             self.size = frame.size
             yield frame
 
     @property
     def seconds(self) -> float:
-        return self.times[-1] * len(self.times) / max(len(self.times) - 1, 1)
+        return self.times[-1] * len(self.times) / (len(self.times) - 1)
 
 
 def audit(
@@ -90,6 +90,8 @@ def audit(
 
     frames = _Footage(footage or Path(settings.source))
     events = [event for step in replay(site, camera, detector, frames) for event in step.events]
+    if len(frames.times) < 2:
+        raise InputError(f"{frames.path} holds a single picture. Give a video.")
     if isinstance(labels, BoxLabels):
         labels.check_fits(len(frames.times), frames.size)
     else:

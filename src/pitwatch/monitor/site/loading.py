@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
@@ -16,9 +16,11 @@ from pitwatch.errors import InputError, suggest
 from pitwatch.files import read_text, require_file
 from pitwatch.monitor.site.origin import Keys, Origin
 from pitwatch.monitor.site.schema import VARIABLE, Site
-from pitwatch.monitor.site.section import KeyProblem, UnknownKey
+from pitwatch.monitor.site.section import KeyProblem, Section, UnknownKey
 from pitwatch.monitor.site.zones import RULES
 from pitwatch.yaml_files import MAX_BYTES, parse_yaml
+
+Top = TypeVar("Top", bound=Section)
 
 # Only these are filled from the environment, since no message ever quotes their values.
 SECRET_KEYS = ("source", "username", "password")
@@ -50,14 +52,20 @@ def load_site(path: Path, *, passwords: bool = True) -> Site:
 
 def parse_site(text: str, path: Path, *, passwords: bool = True) -> Site:
     """As `load_site`, for the text that `path` holds or is about to."""
+    return parse_settings(Site, text, path, passwords=passwords)
+
+
+def parse_settings(kind: type[Top], text: str, path: Path, *, passwords: bool = True) -> Top:
+    """Any file of sections that has a `state` folder, read as a site file is."""
     document = parse_yaml(text, path)
     if not isinstance(document, dict):
-        raise InputError(f"{path} is not a site file. `pitwatch site init` writes an example.")
+        remedy = "`pitwatch site init` writes an example" if kind is Site else "Write `key: value`"
+        raise InputError(f"{path} holds no settings. {remedy}.")
     reader = _Reader(path, text, passwords)
     settings = reader.plain(document, ())
     if settings.get("state") is None:
         settings["state"] = f"{path.stem}.state"
-    return _validate(settings, reader.origin, path.absolute().parent, passwords)
+    return _validate(kind, settings, reader.origin, path.absolute().parent, passwords)
 
 
 def site_for_source(
@@ -78,7 +86,7 @@ def site_for_source(
     by_name = {name: rule | {"points": points} for name, points in zip(names, zones, strict=True)}
     camera = {"source": _fill(source, (), Origin()), "fps": fps, "zones": by_name}
     settings = {"model": model, "size": size, "conf": conf, "cameras": {"camera": camera}}
-    return _validate(settings, Origin(), Path())
+    return _validate(Site, settings, Origin(), Path())
 
 
 class _Reader:
@@ -86,6 +94,7 @@ class _Reader:
 
     def __init__(self, path: Path, text: str, passwords: bool) -> None:
         self._lines: dict[Keys, int] = {}
+        self._text = re.split(r"\r\n?|\n", text)
         self._passwords = passwords
         self.origin = Origin(path, hashlib.sha256(text.encode()).hexdigest(), self._lines)
 
@@ -107,13 +116,19 @@ class _Reader:
     def _mapping(self, mapping: CommentedMap, keys: Keys) -> dict[str, Any]:
         plain = {}
         for key, value in mapping.items():
-            # `01:` is a number to YAML, but a camera's name to its owner.
-            name = str(key).zfill(getattr(key, "_width", None) or 0)
+            name = self._as_typed(mapping, key)
             self._note_line(mapping, key, (*keys, name))
             if name in plain:
                 raise self.origin.error((*keys, name), "this name is used twice")
             plain[name] = self.plain(value, (*keys, name))
         return plain
+
+    def _as_typed(self, mapping: CommentedMap, key: object) -> str:
+        """`01:` and `1.10:` are numbers to YAML, but a camera's name to its owner."""
+        if isinstance(key, int | float) and (place := (mapping.lc.data or {}).get(key)):
+            line, column = place[:2]
+            return re.split("[:,}]", self._text[line][column:])[0].strip()
+        return str(key)
 
     def _note_line(self, parent: CommentedMap | CommentedSeq, key: object, keys: Keys) -> None:
         # A key merged in with `<<` has no line of its own here.
@@ -130,11 +145,15 @@ def _fill(text: str, keys: Keys, origin: Origin) -> str:
 
 
 def _validate(
-    settings: Mapping[str, Any], origin: Origin, folder: Path, passwords: bool = True
-) -> Site:
+    kind: type[Top],
+    settings: Mapping[str, Any],
+    origin: Origin,
+    folder: Path,
+    passwords: bool = True,
+) -> Top:
     context = {"origin": origin, "folder": folder, "passwords": passwords}
     try:
-        return Site.model_validate(settings, context=context)
+        return kind.model_validate(settings, context=context)
     except ValidationError as error:
         first = error.errors()[0]
     keys = list(first["loc"])

@@ -1,13 +1,14 @@
 """A camera's `zones:` section. Each zone has one rule; times are seconds."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from pitwatch.errors import suggest
 from pitwatch.monitor.events import Severity
-from pitwatch.monitor.site.section import KeyProblem, Name, Section
+from pitwatch.monitor.site.section import KeyProblem, Name, Section, UnknownKey
 from pitwatch.monitor.site.shapes import WHOLE_FRAME, Line, Point, Polygon
 
 PERSON = ("person",)
@@ -25,7 +26,6 @@ Names = Annotated[tuple[Name, ...], Field(max_length=100), BeforeValidator(_list
 Classes = Annotated[tuple[Name, ...], Field(min_length=1, max_length=100), BeforeValidator(_listed)]
 Seconds = Annotated[float, Field(strict=True, ge=0, le=3600)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
-Judge = Literal["box", "feet"]
 
 
 class BaseZone(Section):
@@ -57,7 +57,7 @@ class BaseZone(Section):
 class Intrusion(BaseZone):
     rule: Literal["intrusion"] = "intrusion"
     points: Polygon
-    judge_by: Judge = "box"
+    judge_by: Literal["box", "feet"] = "box"
     raise_after: Seconds = 0.0
 
     @model_validator(mode="after")
@@ -171,6 +171,8 @@ RULES: tuple[str, ...] = tuple(kind.model_fields["rule"].default for kind in get
 def _check_rule(given: object) -> object:
     if isinstance(given, dict) and (rule := given.get("rule")) not in RULES:
         if "rule" not in given:
+            for key in get_close_matches("rule", given, n=1):
+                raise UnknownKey(key, given[key], ["rule"])
             raise ValueError(f"needs the key 'rule'. {suggest('', RULES)}")
         raise KeyProblem("rule", problem=f"unknown rule. {suggest(str(rule), RULES)}")
     return given
