@@ -1,10 +1,13 @@
 import json
 import signal
+import time
+from contextlib import contextmanager
 
 import pytest
 
 from pitwatch.api import open_detector
 from pitwatch.inference import Detector
+from pitwatch.monitor.runtime import run
 from pitwatch.monitor.runtime.replay import replay
 from pitwatch.monitor.site import site_for_source
 from pitwatch.video.files import VideoWriter, read_frames
@@ -37,10 +40,10 @@ def inputs(tmp_path_factory):
 def watch(cli, inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(*more, video="video.mkv", model="model.onnx", zone=ZONE):
+    def command(*more, video="video.mkv", model="model.onnx", zone=ZONE):
         return cli("watch", inputs / video, "--model", inputs / model, "--zone", zone, *more)
 
-    return run
+    return command
 
 
 def visits(events):
@@ -58,6 +61,7 @@ def test_one_zone_writes_its_events_and_nothing_else(watch, tmp_path):
         ("zone", "zone"),
     ]
     assert "intrusion RAISED at frame 10" in outcome.err
+    assert "Analysed 60 frames. Raised: intrusion 2." in outcome.err
     assert [path.name for path in tmp_path.iterdir()] == ["events.jsonl"]
 
 
@@ -129,6 +133,20 @@ def test_a_site_of_files_plays_each_to_its_end(cli, inputs, tmp_path):
     videos = {path.name: len(list(read_frames(path))) for path in tmp_path.glob("*.mp4")}
     assert videos == {"out-tail.mp4": FRAMES, "out-half%20rate.mp4": FRAMES // 2}
     assert len(json.loads(cli("events", site, "--json").out)["events"]) == len(events) == 8
+
+
+def test_a_service_hears_every_event_and_outlasts_the_monitor(inputs):
+    heard = []
+
+    @contextmanager
+    def service(monitor):
+        monitor.listen(lambda event: (time.sleep(0.05), heard.append(event.state)))
+        yield
+        heard.append("left")
+
+    site = site_for_source(str(inputs / "video.mkv"), inputs / "model.onnx", [ZONE])
+    run.watch(lambda: site, open_detector, services=[service])
+    assert heard == ["raised", "cleared", "raised", "cleared", "left"]
 
 
 def test_options_for_a_source_are_not_ignored_beside_a_site_file(cli):

@@ -44,6 +44,7 @@ class Camera:
 
     def __init__(self, clip):
         self.switched_at = None  # time.monotonic() as the first frame of the last `play` left
+        self.last_sent = None  # the packet
         self._clip, self._next_clip, self._position = clip, None, 0
         self._hung = self._damaged = False
         self._thread, self._killed, self._sending = None, threading.Event(), threading.Event()
@@ -84,7 +85,8 @@ class Camera:
                 if self._hung:
                     self._skip_to_keyframe()
                 else:
-                    send(self._next_packet(), due - started)
+                    self.last_sent = self._next_packet()
+                    send(self.last_sent, due - started)
                 due += 1 / self._clip.rate
 
     def _skip_to_keyframe(self):

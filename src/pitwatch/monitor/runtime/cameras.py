@@ -27,7 +27,7 @@ from pitwatch.video.files import read_frames
 TICK = 0.05  # seconds between looks at cameras that send nothing
 STUCK_AFTER = 10.0  # seconds in one detection or between ticks, after which only a restart helps
 SAVE_VIEWS_EVERY = 0.5
-STOP_WITHIN = 2.0  # a thread that waits on a hung camera or engine is left to end by itself
+STOP_WITHIN = 5.0  # a thread that waits on a hung camera or engine is left to end by itself
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ class Cameras:
             capture.stop()
         for watch in self._live():
             watch.finish(self._clock())
-        readers = [capture.thread for capture in self.captures.values()]
+        readers = [thread for capture in self.captures.values() for thread in capture.threads]
         _join([*self._threads, *self._scheduler.threads, *readers], STOP_WITHIN)
         _join([self._player], STUCK_AFTER)
 
@@ -132,7 +132,7 @@ class Cameras:
         if live:
             capture = Capture(watch, self._scheduler, self._clock, partial(self._on_packet, name))
             self.captures = {**self.captures, name: capture}
-            capture.thread.start()
+            capture.start()
 
     def _remove(self, name: str) -> None:
         if name in self.captures:

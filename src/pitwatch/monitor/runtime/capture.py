@@ -22,12 +22,19 @@ class Capture:
     ) -> None:
         source = parse_source(watch.camera.source)
         self.camera = LiveCamera(source, watch.camera.transport, clock, on_packet)
-        self.thread = threading.Thread(target=self._run, name=f"camera {watch.name}", daemon=True)
+        self._reader = threading.Thread(target=self._run, name=f"camera {watch.name}", daemon=True)
         self._watch = watch
         self._scheduler = scheduler
         self._clock = clock
-        self._warming = False
+        self._warmer = threading.Thread()
         self._stopping = threading.Event()
+
+    @property
+    def threads(self) -> list[threading.Thread]:
+        return [self._reader, self._warmer]
+
+    def start(self) -> None:
+        self._reader.start()
 
     def stop(self) -> None:
         """The thread ends at the next packet, or when its wait for one times out."""
@@ -71,12 +78,14 @@ class Capture:
         self._watch.offered(arrived)
         if analyser.warm_for == frame.size:
             self._scheduler.offer(self._watch, analyser, frame, arrived)
-        elif not self._warming:
+        elif not self._warmer.is_alive():
             # Compiling takes seconds. Here it would build a backlog; in the scheduler it would
             # hold up other cameras.
-            self._warming = True
             name = f"warm-up {self._watch.name}"
-            threading.Thread(None, self._warm_up, name, (analyser, frame), daemon=True).start()
+            self._warmer = threading.Thread(
+                None, self._warm_up, name, (analyser, frame), daemon=True
+            )
+            self._warmer.start()
 
     def _warm_up(self, analyser: Analyser, frame: Frame) -> None:
         try:
@@ -84,4 +93,3 @@ class Capture:
         except Exception as error:
             self._watch.failed(error, self._clock())
             self._stopping.wait(LONGEST_RETRY)
-        self._warming = False
