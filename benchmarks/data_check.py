@@ -1,4 +1,4 @@
-"""Time and peak memory of `data check` on a generated set the size of DsLMF+.
+"""Time and memory of `data check`, and of loading for training, on a set the size of DsLMF+.
 
 Every image has a label file of its own. To spare the disk, the images are hard links to 2,000
 drawn JPEGs: each is still decoded and compared, but is read from the page cache.
@@ -7,8 +7,6 @@ drawn JPEGs: each is still decoded and compared, but is read from the page cache
 import argparse
 import json
 import pickle
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.common import PITWATCH, run_timed
 from pitwatch.boxes import Size
 from pitwatch.datasets import load_dataset
 from tests.support.scenes import draw_scene
@@ -44,26 +43,41 @@ def write_set(folder, count, size):
     return root
 
 
+def resident_megabytes():
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+
+def measure_loading(root):
+    """In a process of its own, so that what the allocator keeps after reading is counted."""
+    before, started = resident_megabytes(), time.monotonic()
+    dataset = load_dataset(root).for_training()
+    seconds, grown = time.monotonic() - started, resident_megabytes() - before
+    print(
+        f"loading for training: {seconds:.1f} s; the set holds "
+        f"{len(pickle.dumps(dataset)) / 2**20:.1f} MiB, and the process grew by {grown:.0f} MiB"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=140_000)
     parser.add_argument("--size", type=Size.parse, default=Size(856, 480))
+    parser.add_argument("--load", type=Path, help="only measure the loading of this set")
     options = parser.parse_args()
+    if options.load:
+        measure_loading(options.load)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         root = write_set(Path(scratch), options.images, options.size)
-        command = [sys.executable, "-m", "pitwatch", "data", "check", root, "--json"]
-        started = time.perf_counter()
-        output = subprocess.run(command, cwd=scratch, stdout=subprocess.PIPE, check=True).stdout
-        seconds = time.perf_counter() - started
-        report, usage = json.loads(output), resource.getrusage(resource.RUSAGE_CHILDREN)
-        print(
-            f"{report['images']:,} images of {options.size}, {sum(report['boxes'].values()):,} boxes"
-        )
-        print(f"data check: {seconds:.0f} s, peak memory {usage.ru_maxrss / 1024:.0f} MiB")
-        started = time.perf_counter()
-        dataset = load_dataset(root)
-        seconds = time.perf_counter() - started
-        print(f"load_dataset: {seconds:.1f} s, holds {len(pickle.dumps(dataset)) / 2**20:.0f} MiB")
+        kilobytes = Path(scratch, "0.jpg").stat().st_size / 1000
+        sheet = Path(scratch, "sheet.jpg")
+        checked = run_timed(*PITWATCH, "data", "check", root, "--json", "--sheet", sheet)
+        report = json.loads(checked.output)
+        images, boxes = report["images"], sum(report["boxes"].values())
+        print(f"{images:,} images of {options.size} and about {kilobytes:.0f} kB, {boxes:,} boxes")
+        print(f"data check: {checked.seconds:.0f} s, peak memory {checked.peak_megabytes:.0f} MiB")
+        print(run_timed(sys.executable, "-m", __spec__.name, "--load", root).output, end="")
 
 
 if __name__ == "__main__":
