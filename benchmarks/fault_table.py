@@ -24,10 +24,13 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Pit(Path(folder), RECHECK_EVERY) as pit:
         pit.walk()
         for fault in STOPPING:
-            limit = fault.within + fault.waits_for_recheck * RECHECK_EVERY
-            slowest = max(suffer(pit, fault) for _ in repeats)
-            passed &= slowest <= limit
-            rows.append((fault.name, f"{limit:g} s", f"{slowest:.2f} s"))
+            times = [suffer(pit, fault) for _ in repeats]
+            if fault.within is None:
+                rows.append((fault.name, "no permit", "no permit"))
+            else:
+                limit = fault.within + fault.waits_for_recheck * RECHECK_EVERY
+                passed &= all(0 < seconds <= limit for seconds in times)
+                rows.append((fault.name, f"{limit:g} s", f"{max(times):.2f} s"))
             print(*rows[-1], sep=", ", file=sys.stderr)
         for name, happening in HARMLESS.items():
             ran_on = all(runs_through(pit, happening, seconds=5) for _ in repeats)

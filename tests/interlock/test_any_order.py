@@ -24,6 +24,7 @@ BELT, DRUM, COAL = Place("tail", "belt"), Place("tail", "drum"), Place("head", "
 GUARDS = {"conveyor": [BELT, COAL], "crusher": [BELT, DRUM]}
 ZONES, CAMERAS = [BELT, DRUM, COAL], ["tail", "head"]
 WALKED = [BELT, DRUM]
+DEADLINES = {"tail": 1.5, "head": 1}
 
 machines, cameras = st.sampled_from(list(GUARDS)), st.sampled_from(CAMERAS)
 places = st.sampled_from([*ZONES, *map(Place, CAMERAS)])
@@ -39,10 +40,11 @@ class Oracle:
         self.proved_at = {}
         self.bypass_ends = {}
         self.good_poll_at = {}
+        self.beats = {machine: [-99.0] for machine in GUARDS}
         self.unreset = set(GUARDS)
 
     def is_fresh(self, camera):
-        return self.now <= self.arrivals[camera][-1] + 1
+        return self.now <= self.arrivals[camera][-1] + DEADLINES[camera]
 
     def sees(self, camera):
         return self.health[camera] and self.is_fresh(camera)
@@ -56,8 +58,13 @@ class Oracle:
     def counts(self, zone):
         return not self.is_bypassed(zone, Place(zone.camera))
 
+    def watching(self, machine):
+        return {zone.camera for zone in GUARDS[machine] if not self.is_bypassed(Place(zone.camera))}
+
     def has_cause(self, machine):
-        return self.now > self.good_poll_at.get(machine, -99) + 0.8 or any(
+        if self.now > min(self.good_poll_at.get(machine, -99) + 0.8, self.beats[machine][-1] + 1):
+            return True
+        return any(
             (not self.sees(zone.camera) and not self.is_bypassed(Place(zone.camera)))
             or (self.counts(zone) and (zone in self.occupied or not self.is_proved(zone)))
             for zone in GUARDS[machine]
@@ -135,16 +142,17 @@ class AnyOrder(RuleBasedStateMachine):
             self.oracle.now += INSTANT
             self.oracle.look()
 
-    @rule(seconds=st.sampled_from([1, 1.25]), silent=cameras)
+    @rule(seconds=st.sampled_from([1, 1.25, 1.75]), silent=cameras)
     def one_camera_is_silent(self, seconds, silent):
         for _ in range(int(seconds * 4)):
             self.wait(0.25)
             self.frame(next(name for name in CAMERAS if name != silent), 0, set(), set())
-            self.poll("conveyor", None)
+            for machine in GUARDS:
+                self.poll(machine, None)
 
     @rule(
         camera=cameras,
-        lag=st.sampled_from([0, 0.125, 1.25]),
+        lag=st.sampled_from([0, 0.125, 1.25, 1.75]),
         occupied=st.sets(st.sampled_from(ZONES)),
         seen=st.sets(st.sampled_from(ZONES)),
     )
@@ -155,9 +163,16 @@ class AnyOrder(RuleBasedStateMachine):
         self.interlock.analysed(camera, arrival, sightings, self.now)
         if arrival > oracle.arrivals[camera][-1]:
             oracle.arrivals[camera].append(arrival)
-            oracle.occupied = oracle.occupied - set(zones) | occupied & set(zones)
+            oracle.occupied -= set(zones)
             for zone in zones:
-                oracle.diary[zone].append(None if zone in seen else arrival)
+                oracle.diary[zone].append(arrival)
+            for machine in GUARDS:
+                watching = oracle.watching(machine)
+                if camera in watching and all(map(oracle.is_fresh, watching)):
+                    oracle.beats[machine].append(self.now)
+        oracle.occupied |= occupied & set(zones)
+        for zone in seen & set(zones):
+            oracle.diary[zone].append(None)
         oracle.look()
 
     @rule(camera=cameras, faults=st.frozensets(st.just("covered")), ready=st.booleans())
@@ -181,6 +196,14 @@ class AnyOrder(RuleBasedStateMachine):
     def poll(self, machine, fault):
         self.interlock.polled(machine, fault, self.now)
         self.oracle.good_poll_at[machine] = -99 if fault else self.now
+        if not self.oracle.watching(machine):
+            self.oracle.beats[machine].append(self.now)
+        self.oracle.look()
+
+    @rule(machine=machines)
+    def let_go_of_the_plc(self, machine):
+        self.interlock.disconnected(machine, "reloaded", self.now)
+        self.oracle.good_poll_at.pop(machine, None)
         self.oracle.look()
 
     @rule(place=places, seconds=st.sampled_from([0.125, 1, 4, 100]))
@@ -201,7 +224,7 @@ class AnyOrder(RuleBasedStateMachine):
             self.setups = self.setups | {changed: self.setups[changed] + "'"}
             self.oracle.proved_at.pop(changed, None)
             self.oracle.occupied.discard(changed)
-        self.interlock.configure(Plan(GUARDS, self.setups, dict.fromkeys(CAMERAS, 1)), self.now)
+        self.interlock.configure(Plan(GUARDS, self.setups, DEADLINES), self.now)
         self.oracle.look()
 
     @rule(machine=machines)
@@ -214,11 +237,13 @@ class AnyOrder(RuleBasedStateMachine):
                 AnyOrder.permits_given += 1
 
     @invariant()
-    def the_permit_is_the_oracles(self):
+    def the_outputs_are_the_oracles(self):
         # On a copy, since asking would itself make the interlock look.
         interlock = deepcopy(self.interlock)
         for machine in GUARDS:
-            permit = interlock.verdict(machine, self.now).permit
+            permit, beats, lamp = interlock.verdict(machine, self.now)
+            assert beats == len(self.oracle.beats[machine]) - 1
+            assert lamp != all(map(self.oracle.counts, GUARDS[machine]))
             assert permit == (machine not in self.oracle.unreset)
             assert not (permit and self.oracle.has_cause(machine))
 
@@ -230,6 +255,7 @@ class AnyOrder(RuleBasedStateMachine):
                 key = event.machine if event.rule == "stop" else (event.camera, event.zone)
                 assert (key in standing) == (event.state == "cleared")
                 standing ^= {key}
+        assert standing & GUARDS.keys() <= self.oracle.unreset
 
 
 def test_no_order_of_events_gives_a_wrong_permit():

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from pitwatch.monitor.site.machines import Endpoint, Machines
+from pitwatch.yaml_files import parse_yaml
 
 LEAST = {"modbus": "192.0.2.10:502", "permit_coil": 0, "heartbeat_register": 0, "reset_input": 0}
 SECOND = LEAST | {"permit_coil": 1, "heartbeat_register": 1, "reset_input": 1}
@@ -36,6 +39,16 @@ def test_endpoints(text, endpoint):
 def test_unsafe_wiring_is_refused(change, message):
     with pytest.raises(ValidationError, match=message):
         validate({"a": LEAST, "b": SECOND | change})
+
+
+def test_a_manuals_reference_number_is_not_taken_for_an_address():
+    def permit_coil(text):
+        wiring = LEAST | parse_yaml(f"permit_coil: {text}", Path("site.yaml"))
+        return validate({"a": wiring})["a"].permit_coil
+
+    assert [permit_coil(text) for text in ("0", "010", "0x0010", "16384")] == [0, 10, 16, 16384]
+    with pytest.raises(ValidationError, match="count from 0"):
+        permit_coil("00001")
 
 
 def test_another_unit_has_its_own_addresses():

@@ -70,6 +70,19 @@ def test_the_same_frame_again_is_no_beat(running):
     assert running.run(0).beats == before
 
 
+def test_a_frame_out_of_order_can_stop_but_cannot_clear(running):
+    running.interlock.analysed("tail", running.now - 1, {"belt": Sighting(True, True)}, running.now)
+    running.interlock.analysed("tail", running.now, {"belt": Sighting(False, False)}, running.now)
+    assert running.reset() == ["zone belt of camera tail is occupied"]
+
+
+def test_a_pause_that_trips_the_watchdog_is_latched_though_the_deadline_allows_it(running):
+    running.interlock.configure(PLAN._replace(deadlines={"tail": 1.5, "head": 1.5}), running.now)
+    assert running.run(1, []).permit
+    assert not running.run(0.125, []).permit
+    assert "heartbeat" in running.events[0].detail
+
+
 def test_a_frame_that_leaves_out_a_stop_zone_counts_for_nothing(running):
     assert not running.run(1.25, [Place("tail", "other"), DRUM]).permit
 
@@ -83,7 +96,7 @@ def test_bypassed_cameras_keep_the_watchdog_fed_until_the_bypass_ends(running):
     ended = running.run(2, [])
     assert (ended.permit, ended.bypassed) == (False, False)
     assert running.run(2, []).beats == ended.beats
-    assert running.events[0].detail == "by fitter for 0.166667 min: new cable"
+    assert running.events[0].detail == "by fitter for 0.167 min: new cable"
 
 
 @pytest.mark.parametrize(

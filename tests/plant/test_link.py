@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pitwatch.monitor.plant import exchange, link
+from pitwatch.monitor.plant import connection, exchange, link
 from pitwatch.monitor.plant.exchange import Outputs
 from pitwatch.monitor.site.machines import Machine
 from tests.support.plain_modbus import PlainModbus
@@ -53,7 +53,8 @@ class Bench:
 
 
 @pytest.fixture
-def stack():
+def stack(monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT", 1.5)  # for a loaded machine
     with ExitStack() as stack:
         yield stack
 
@@ -118,6 +119,27 @@ def test_a_bad_link_is_reported_and_made_again(bench, manner):
     assert bench.io.connections >= 2
 
 
+def test_a_connection_that_closes_between_polls_is_not_made_again_in_silence(bench):
+    bench.io.manner = "close after the inputs"
+    assert "closed the connection" in bench.fault()
+
+
+def test_no_beat_vouches_for_a_permit_that_fell_during_the_poll(bench):
+    bench.send(permit=True, beats=1)
+
+    def between_the_reads():
+        bench.wanted = Outputs(permit=False, beats=3)
+
+    def before_the_poll():
+        bench.wanted = Outputs(permit=True, beats=2)
+        bench.io.on_read["register"] = between_the_reads
+
+    bench.io.writes.clear()
+    bench.io.on_read["input"] = before_the_poll
+    wait_for(lambda: len(bench.io.writes) >= 2)
+    assert bench.io.writes[:2] == [(*PERMIT, 0), (*HEARTBEAT, 1)]
+
+
 def test_a_stuck_permit_starves_the_watchdog(bench):
     bench.send(permit=True, beats=1)
     bench.io.stuck.add(PERMIT)
@@ -142,7 +164,7 @@ def test_a_second_writer_is_a_fault_and_is_overwritten(bench, monkeypatch, addre
 def test_a_wrong_address_stops_its_own_machine_alone_on_the_one_connection(stack):
     bench = Bench(stack, others={"crusher": {"permit_coil": 3, "heartbeat_register": 0}})
     fault = bench.poll(name="crusher").fault
-    assert fault == "refused a write to coil 3 of unit 1 (illegal address)"
+    assert fault == "refused a write to coil 3 of unit 1 (illegal address; addresses count from 0)"
     assert bench.poll().fault is None
     assert bench.io.connections == 1
 

@@ -6,6 +6,8 @@ import threading
 import time
 from contextlib import suppress
 
+HANDSHAKE = 0.5  # seconds at the start of each connection that are never slowed
+
 
 class Cable:
     def __init__(self, far_port):
@@ -60,9 +62,15 @@ class Cable:
         waiting.put(None)
 
     def _deliver(self, waiting, near):
+        opened = time.monotonic()
+
+        def due(sent):
+            slow_for = max(0, sent - max(self._slow_since, opened + HANDSHAKE))
+            return sent + slow_for * (self._stretch - 1)
+
         with suppress(OSError):
             for sent, data in iter(waiting.get, None):
-                while time.monotonic() < sent + (sent - self._slow_since) * (self._stretch - 1):
+                while time.monotonic() < due(sent):
                     time.sleep(0.01)
                 if not self._is_cut:
                     near.sendall(data)

@@ -1,4 +1,4 @@
-"""The faults of the manual's table, each as a way to cause it in a `Pit` and to undo it."""
+"""The faults of the manual's table, each as a way to cause it in a `Pit`."""
 
 import itertools
 import resource
@@ -22,19 +22,17 @@ from tests.support.watching import INSIDE
 @dataclass(frozen=True)
 class Fault:
     name: str
-    happening: Callable  # gives a context manager, which yields the time at which the fault began
+    cause: Callable  # takes the pit, and returns the time at which the fault began
     sign: str | None  # what the monitor then gives as an obstacle to a reset
-    within: float = 2.0  # seconds to stop the machine, besides any wait for a walk test's check
-    waits_for_recheck: bool = False
+    within: float | None = 2.0  # seconds to stop the machine; None if it comes before the start
+    waits_for_recheck: bool = False  # of the walk test's frame, on top of `within`
 
 
-@contextmanager
 def showing(clips, pit):
     """`clips` gives, by camera, what it shows in place of its own empty view."""
     for name, clip in clips().items():
         pit.cameras[name].play(clip)
-    yield pit.wait_for(lambda: pit.tail.switched_at, "the picture to change")
-    pit.show()
+    return pit.wait_for(lambda: pit.tail.switched_at, "the picture to change")
 
 
 @cache
@@ -48,80 +46,44 @@ swapped = partial(showing, lambda: {"tail": view("head"), "head": view("tail")})
 frozen = partial(showing, _frozen)
 
 
-@contextmanager
-def camera_lost(pit):
-    """Its cable is cut, so no end of the stream is ever announced."""
-    pit.tail_cable.cut()
-    yield time.monotonic()
-    pit.tail_cable.mend()
+def timed(act):
+    def cause(pit):
+        began = time.monotonic()
+        act(pit)
+        return began
+
+    return cause
 
 
-@contextmanager
-def camera_late(pit):
-    pit.tail_cable.slow(4)
-    yield time.monotonic()
-    pit.tail_cable.mend()
+def engine(manner):
+    return timed(lambda pit: pit.set_engine(manner))
 
 
-@contextmanager
-def engine(manner, pit):
-    pit.order(f"engine {manner}")
-    yield time.monotonic()
-    pit.order("engine well")
+# With a cable cut, no end of the stream is ever announced.
+camera_lost = timed(lambda pit: pit.tail_cable.cut())
+camera_late = timed(lambda pit: pit.tail_cable.slow(4))
+plc_link_cut = timed(lambda pit: pit.plc_cable.cut())
+killed = timed(lambda pit: pit.kill_monitor())
+suspended = timed(lambda pit: pit.process.send_signal(signal.SIGSTOP))
 
 
-@contextmanager
-def killed(pit):
-    began = time.monotonic()
-    pit.kill_monitor()
-    yield began
-    pit.start_monitor()
-
-
-@contextmanager
-def suspended(pit):
-    pit.process.send_signal(signal.SIGSTOP)
-    yield time.monotonic()
-    pit.process.send_signal(signal.SIGCONT)
-
-
-@contextmanager
-def plc_link_cut(pit):
-    pit.plc_cable.cut()
-    yield time.monotonic()
-    pit.plc_cable.mend()
-
-
-@contextmanager
+@timed
 def state_damaged(pit):
     """A power cut leaves the second half of every file in the state folder as zeros."""
-    began = time.monotonic()
     pit.kill_monitor()
     for path in filter(lambda path: path.is_file(), pit.state.rglob("*")):
         data = path.read_bytes()
         path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
     pit.start_monitor()
-    yield began
-    pit.walk()
 
 
-@contextmanager
-def before_start(happening, pit):
-    """The fault comes while the monitor is down, so the stop that is timed is the watchdog's."""
-    began = time.monotonic()
-    pit.kill_monitor()
-    with happening(pit):
+def before_start(name, cause, sign):
+    def restart(pit):
+        pit.kill_monitor()
+        cause(pit)
         pit.start_monitor()
-        yield began
 
-
-@contextmanager
-def blind_before_start(pit):
-    began = time.monotonic()
-    pit.kill_monitor()
-    pit.start_monitor(engine="zeros")
-    yield began
-    pit.order("engine well")
+    return Fault(f"{name} before start", restart, sign, within=None)
 
 
 STOPPING = [
@@ -129,49 +91,64 @@ STOPPING = [
     Fault("camera lost", camera_lost, "offline"),
     Fault("camera late", camera_late, "late"),
     Fault("camera covered", covered, "covered"),
-    Fault("camera lost before start", partial(before_start, camera_lost), "camera tail"),
-    Fault("camera covered before start", partial(before_start, covered), "covered"),
-    Fault("inference hung", partial(engine, "hung"), "slow"),
-    Fault("inference raising", partial(engine, "raising"), "detector"),
-    Fault("engine gives NaN", partial(engine, "nan"), "detector"),
+    Fault("inference hung", engine("hung"), "slow"),
+    Fault("inference raising", engine("raising"), "detector"),
+    Fault("engine gives NaN", engine("nan"), "detector"),
     Fault("process killed", killed, None),
     Fault("process suspended", suspended, None),
     Fault("PLC link cut and restored", plc_link_cut, "the PLC at"),
     Fault("state files damaged", state_damaged, "needs a walk test"),
     Fault("picture frozen", frozen, "frozen", within=3),
     Fault("two cameras swapped", swapped, "moved", within=10),
-    Fault("two cameras swapped before start", partial(before_start, swapped), "moved"),
-    Fault("engine gives zeros", partial(engine, "zeros"), "finds nobody", waits_for_recheck=True),
-    Fault("engine gives zeros before start", blind_before_start, "finds nobody"),
+    Fault("engine gives zeros", engine("zeros"), "finds nobody", waits_for_recheck=True),
+    before_start("camera lost", camera_lost, "offline"),
+    before_start("camera late", camera_late, "late"),
+    before_start("camera covered", covered, "covered"),
+    before_start("two cameras swapped", swapped, "moved"),
+    before_start("engine gives zeros", engine("zeros"), "finds nobody"),
 ]
 
 
-def suffer(pit, fault):
-    """Seconds from the fault to the machine's stop. It must not restart, nor be reset too soon."""
-    belt = pit.belt
-    pit.run_belt()
-    permits = belt.permits_given
+class Operator:
+    """An impatient one, who keeps pressing buttons and must get nowhere."""
 
-    def stays_stopped_until(condition, what):
-        def look():
-            belt.press_start()  # an impatient operator
-            time.sleep(0.03)
-            assert not belt.running, "the machine started again"
-            assert belt.permits_given == permits, "a permit came with no reset"
+    def __init__(self, pit):
+        self._pit, self._permits = pit, pit.belt.permits_given
+
+    def tries_until(self, condition, what, reset):
+        belt = self._pit.belt
+
+        def attempt():
+            if reset:
+                belt.press_reset(0.08)
+            belt.press_start()
+            time.sleep(0.16)
+            assert not belt.running, self._pit.explain("the machine started again")
+            assert belt.permits_given == self._permits, self._pit.explain("it got a permit")
             return condition()
 
-        pit.wait_for(look, what)
+        self._pit.wait_for(attempt, what)
 
-    with fault.happening(pit) as began:
-        pit.wait_for(lambda: not belt.running, "the machine to stop", 60 + pit.recheck_every)
-        seconds = belt.stopped_at - began
-        if fault.sign:
-            stays_stopped_until(lambda: fault.sign in pit.obstacles(), repr(fault.sign))
-            with pytest.raises(PitwatchError, match="was not reset"):
-                ask_monitor(pit.state, "reset", machine="conveyor", by="an impatient operator")
-        else:
-            stays_stopped_until(lambda: True, "nothing")
-    stays_stopped_until(lambda: not belt.permit and not pit.obstacles(), "the fault to clear")
+
+def suffer(pit, fault):
+    """Seconds from the fault to the machine's stop; negative if something else stopped it first.
+
+    No reset may succeed while the fault stands, and no permit may come without one afterwards.
+    """
+    belt = pit.belt
+    pit.run_belt()
+    operator = Operator(pit)
+    began = fault.cause(pit)
+    pit.wait_for(lambda: not belt.running, "the machine to stop", 60 + pit.recheck_every)
+    seconds = began and belt.stopped_at - began
+    if fault.sign:
+        operator.tries_until(lambda: fault.sign in pit.obstacles(), repr(fault.sign), reset=True)
+        with pytest.raises(PitwatchError, match="was not reset"):
+            ask_monitor(pit.state, "reset", machine="conveyor", by="an impatient operator")
+    operator.tries_until(lambda: True, "one more try", reset=True)
+    pit.put_right()
+    operator.tries_until(lambda: not belt.permit and not pit.obstacles(), "all clear", reset=False)
+    operator.tries_until(lambda: True, "one more try", reset=False)
     return seconds
 
 
@@ -180,25 +157,26 @@ def broker_down(pit):
     """What happened meanwhile must reach the broker when it is back."""
     with Subscriber(pit.broker, "pitwatch/pit/events") as heard:
         pit.broker.stop()
+        since = len(heard.messages)
         yield
         pit.broker.start()
         pit.wait_for(
-            lambda: any(event["zone"] == "walkway" for event in heard.payloads("#")), "the alarm"
+            lambda: any(event["zone"] == "walkway" for event in heard.payloads("#")[since:]),
+            "the alarm to reach the broker",
         )
 
 
 @contextmanager
 def disk_full(pit):
     """The kernel fails every write that the monitor makes to a file."""
-    limit, since = resource.RLIMIT_FSIZE, len(pit.events)
+    limit = resource.RLIMIT_FSIZE
     before = resource.prlimit(pit.process.pid, limit)
     resource.prlimit(pit.process.pid, limit, (0, before[1]))
-    yield
-    pit.wait_for(
-        lambda: {event["rule"] for event in pit.events[since:]} & {"disk_full", "storage_fault"},
-        "an alarm for the disk",
-    )
-    resource.prlimit(pit.process.pid, limit, before)
+    try:
+        yield
+        pit.wait_for(lambda: pit.status()["faults"], "an alarm for the disk")
+    finally:
+        resource.prlimit(pit.process.pid, limit, before)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A whole site on loopback: two RTSP cameras, a monitor process, a simulated PLC and a broker."""
 
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -9,8 +10,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pitwatch.errors import InputError
+from pitwatch.monitor.health import View
+from pitwatch.monitor.interlock.places import Place
 from pitwatch.monitor.plant.simulator import SimulatedPlc
 from pitwatch.monitor.runtime.control_socket import ask_monitor
+from pitwatch.monitor.runtime.walk_files import frame_name
 from pitwatch.monitor.site.machines import Endpoint, Machine
 from tests.support.blob_model import write_blob_model
 from tests.support.broker import Broker
@@ -36,6 +40,7 @@ class Pit:
         self.folder, self.recheck_every = folder, recheck_every
         self.state = folder / "site.state"
         self.events, self.log, self.process = [], [], None
+        self._engine = "well"
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -72,9 +77,9 @@ class Pit:
             mqtt={"host": LOOPBACK, "port": self.broker.port, "box": "pit"},
         )
 
-    def start_monitor(self, engine="well"):
+    def start_monitor(self):
         """It prints to pipes, which still work when its disk is full."""
-        arguments = [self.site, str(self.recheck_every), engine]
+        arguments = [self.site, str(self.recheck_every), self._engine]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "tests.support.faulty_monitor", *arguments],
             cwd=Path(__file__).parents[2],
@@ -103,6 +108,26 @@ class Pit:
     def order(self, line):
         print(line, file=self.process.stdin, flush=True)
 
+    def set_engine(self, manner):
+        self._engine = manner
+        if self.process:
+            self.order(f"engine {manner}")
+
+    def put_right(self):
+        """Undo every fault. It resets nothing."""
+        self.tail_cable.mend()
+        self.plc_cable.mend()
+        self.show()
+        self.set_engine("well")
+        if not self.broker.process:
+            self.broker.start()
+        if self.process:
+            self.process.send_signal(signal.SIGCONT)
+        else:
+            self.start_monitor()
+        if not self._is_walked():
+            self.walk()
+
     def status(self):
         assert self.process.poll() is None, "".join(self.log)
         with suppress(InputError):  # it is not listening yet
@@ -115,7 +140,10 @@ class Pit:
         try:
             return wait_for(condition, timeout, what)
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{''.join(self.log[-25:])}") from None
+            raise AssertionError(self.explain(error)) from None
+
+    def explain(self, failure):
+        return f"{failure}\n{''.join(self.log[-25:])}"
 
     def wait_for_event(self, since, **wanted):
         def found():
@@ -129,13 +157,17 @@ class Pit:
 
     def walk(self):
         """Walk both stop zones, and leave once that is on disk."""
-        since = len(self.events)
         self.show(INSIDE)
-        for name in self.cameras:
-            self.wait_for_event(since, rule="walk_test", camera=name)
-        kept = ("walks/*.walk", "views/*.view")
-        self.wait_for(lambda: all(len(list(self.state.glob(name))) == 2 for name in kept), kept)
+        self.wait_for(self._is_walked, "the walk tests")
         self.show()
+
+    def _is_walked(self):
+        def saved():
+            with suppress(OSError, ValueError):
+                return [View.from_bytes(path.read_bytes()) for path in self.state.glob("*/*.view")]
+
+        frames = [self.state / frame_name(Place(camera, "left")) for camera in self.cameras]
+        return all(map(Path.exists, frames)) and len(saved() or ()) == len(frames)
 
     def run_belt(self):
         """Reset and start, as an operator would."""
@@ -143,7 +175,7 @@ class Pit:
         def is_running():
             if not self.belt.permit and not self.obstacles():
                 self.belt.press_reset(0.1)
-                time.sleep(0.15)
+                time.sleep(0.2)
             self.belt.press_start()
             time.sleep(0.03)
             return self.belt.running

@@ -23,7 +23,8 @@ class PlainModbus(socketserver.ThreadingTCPServer):
         self.stuck = set()  # writes to these are acknowledged and dropped
         self.writes = []
         self.connections = 0
-        self.manner = "well"  # or "silent", "hang up" (once), "short", "noise"
+        self.on_read = {}  # by table: what to call, once, before it is next read
+        self.manner = "well"  # or "silent", "short", "noise", "hang up", "close after the inputs"
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -43,6 +44,7 @@ class PlainModbus(socketserver.ThreadingTCPServer):
             if (table, address) not in self.stuck:
                 self.memory[table, address] = value
             return request
+        self.on_read.pop(_READS[function], lambda: None)()
         values = [self.memory.get((_READS[function], address + n)) for n in range(number)]
         if None in values:
             return bytes([function | 0x80, 2])
@@ -74,3 +76,6 @@ class _Handler(socketserver.StreamRequestHandler):
                     self.wfile.write(
                         struct.pack(">HHHB", transaction, 0, len(body) + 1, unit) + body
                     )
+                if server.manner == "close after the inputs" and _READS.get(request[0]) == "input":
+                    server.manner = "well"
+                    return

@@ -1,9 +1,12 @@
+import logging
 from typing import Annotated
 
 import typer
 
 from pitwatch.cli.monitor_options import RunningSite
 from pitwatch.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def command(
@@ -27,10 +30,12 @@ def command(
         ask_monitor(site, "end_bypass", camera=camera, zone=zone, by=by)
         print(f"The bypass of {Place(camera, zone)} has ended.")
         return
-    ask_monitor(
+    lampless = ask_monitor(
         site, "bypass", camera=camera, zone=zone, seconds=minutes * 60, by=by, reason=reason
     )
     print(
         f"For {minutes:g} min, {Place(camera, zone)} guards nobody. "
         "A stopped machine still needs a reset."
     )
+    for machine in lampless:
+        log.warning("%s has no bypass_coil, so no lamp shows this. Tell its crew.", machine)

@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from pitwatch.cli.monitor_options import RunningSite
+from pitwatch.cli.monitor_options import USUAL_SITE, RunningSite
 from pitwatch.errors import InputError, PitwatchError
 
 log = logging.getLogger(__name__)
 
 
 def command(
-    site: RunningSite,
+    site: RunningSite = USUAL_SITE,
     machine: Annotated[
         str | None, typer.Argument(metavar="[MACHINE]", help="[default: the one that is stopped]")
     ] = None,

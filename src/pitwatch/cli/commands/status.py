@@ -1,11 +1,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pitwatch.cli.monitor_options import RunningSite
+from pitwatch.cli.monitor_options import USUAL_SITE, RunningSite
 from pitwatch.cli.options import JsonOption, print_json
 
 
-def command(site: RunningSite, as_json: JsonOption = False) -> None:
+def command(site: RunningSite = USUAL_SITE, as_json: JsonOption = False) -> None:
     """Show the running monitor's cameras and machines, and why each machine is stopped."""
     from pitwatch.monitor.runtime.control_socket import ask_monitor
 
@@ -13,9 +13,15 @@ def command(site: RunningSite, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(status)
         return
+    for fault in status["faults"]:
+        print(f"monitor: {fault}")
     for name, camera in status["cameras"].items():
         health = "healthy" if camera["healthy"] else ", ".join(camera["faults"]) or "starting"
         print(f"camera {name}: {health}, {camera['fps']:.1f} frames a second")
+        if camera["problem"]:
+            print(f"  {camera['problem']}")
+        for zone in camera["alarms"]:
+            print(f"  ALARM: {zone}")
     for name, machine in status["machines"].items():
         print(f"machine {name}: {'permitted' if machine['permit'] else 'STOPPED'}")
         for line in _details(machine):

@@ -14,6 +14,7 @@ class Guards:
         self.cameras: dict[str, CameraRecord] = {}
         self.zones: dict[Place, ZoneRecord] = {}
         self.bypasses: dict[Place, Bypass] = {}
+        self._zones_of: dict[str, dict[str, ZoneRecord]] = {}  # the same records, by camera
 
     def configure(self, plan: Plan) -> None:
         """Keep what is known of each zone whose setup is the same."""
@@ -25,6 +26,9 @@ class Guards:
         self.cameras = {name: self.cameras.get(name) or CameraRecord() for name, _ in self.zones}
         for name, camera in self.cameras.items():
             camera.deadline = plan.deadlines[name]
+        self._zones_of = {name: {} for name in self.cameras}
+        for place, zone in self.zones.items():
+            self._zones_of[place.camera][str(place.zone)] = zone
 
     def __contains__(self, place: Place) -> bool:
         return place.camera in self.cameras if place.zone is None else place in self.zones
@@ -34,27 +38,30 @@ class Guards:
             hint = suggest(place.camera, self.cameras) if self.cameras else ""
             raise InputError(f"No camera named '{place.camera}' guards a machine. {hint}".strip())
         if place not in self:
-            hint = suggest(str(place.zone), map(str, self._zones_of(place.camera)))
+            hint = suggest(str(place.zone), self._zones_of[place.camera])
             raise InputError(f"Camera {place.camera} has no stop zone '{place.zone}'. {hint}")
 
     def observe(
         self, name: str, arrival: float, sightings: Mapping[str, Sighting], now: float
     ) -> bool:
         """Take in one analysed frame. False if it is not new, or leaves a stop zone out."""
-        camera, zones = self.cameras.get(name), self._zones_of(name)
-        if not camera or arrival <= camera.arrival or not zones.keys() <= sightings.keys():
-            return False
-        camera.arrival = arrival
-        for zone_name, zone in zones.items():
-            zone.occupied, seen = sightings[zone_name]
+        camera, zones = self.cameras[name], self._zones_of[name]
+        counts = arrival > camera.arrival and zones.keys() <= sightings.keys()
+        if counts:
+            camera.arrival = arrival
+        for zone_name in zones.keys() & sightings.keys():
+            zone, (occupied, seen) = zones[zone_name], sightings[zone_name]
+            # Any frame can show danger. Only one that counts can show that it is over.
+            zone.occupied = occupied or (zone.occupied and not counts)
             if seen:
                 zone.clear_since = None
-            elif zone.clear_since is None and not (camera.trouble(now) or zone.doubt(now)):
+            elif counts and zone.clear_since is None:
                 zone.clear_since = arrival
-        return True
+        self.forget_doubtful_clear_time(name, now)
+        return counts
 
     def forget_doubtful_clear_time(self, name: str, now: float) -> None:
-        for zone in self._zones_of(name).values():
+        for zone in self._zones_of[name].values():
             if self.cameras[name].trouble(now) or zone.doubt(now):
                 zone.clear_since = None
 
@@ -82,6 +89,3 @@ class Guards:
             for place in zones
             if place not in self.bypasses and Place(place.camera) not in self.bypasses
         ]
-
-    def _zones_of(self, name: str) -> dict[str, ZoneRecord]:
-        return {str(place.zone): zone for place, zone in self.zones.items() if place.camera == name}

@@ -12,7 +12,9 @@ from pitwatch.monitor.interlock.bypass import Bypass, one_line
 from pitwatch.monitor.interlock.guards import Guards
 from pitwatch.monitor.interlock.places import Cause, Place, Plan, Proof, Sighting
 
-MAX_POLL_GAP = 0.8  # under the PLC's watchdog, so a pause that trips it is latched here as well
+# Whatever trips the PLC's watchdog must be latched and recorded here as well.
+WATCHDOG = 1.0
+MAX_POLL_GAP = 0.8
 
 _NOT_CONNECTED = "is not connected"
 
@@ -30,6 +32,10 @@ class _Machine:
     plc_fault: str | None = _NOT_CONNECTED
     polled: float = -inf
     beats: int = 0
+    beaten: float = -inf
+
+    def beat(self, now: float) -> None:
+        self.beats, self.beaten = self.beats + 1, now
 
 
 class Interlock:
@@ -70,13 +76,15 @@ class Interlock:
     def analysed(
         self, camera: str, arrival: float, sightings: Mapping[str, Sighting], now: float
     ) -> None:
+        if camera not in self.guards.cameras:
+            return
         with self._change(now, camera):
             if not self.guards.observe(camera, arrival, sightings, now):
                 return
             for machine in self._machines.values():
                 names = self.guards.cameras_in_force(machine.zones)
                 if camera in names and all(self.guards.cameras[n].is_fresh(now) for n in names):
-                    machine.beats += 1
+                    machine.beat(now)
 
     def proved(self, place: Place, setup: str, proof: Proof, now: float) -> None:
         """The news of a walk test. That of an earlier setup is ignored."""
@@ -91,7 +99,7 @@ class Interlock:
         with self._change(now, machine=name):
             machine.plc_fault, machine.polled = plc_fault, now
             if not self.guards.cameras_in_force(machine.zones):
-                machine.beats += 1  # or bypassing a dead camera would trip the watchdog
+                machine.beat(now)  # or bypassing a dead camera would trip the watchdog
 
     def disconnected(self, name: str, why: str, now: float) -> None:
         """The monitor has itself let go of the machine's PLC."""
@@ -121,7 +129,6 @@ class Interlock:
     def reset(self, name: str, by: str, now: float, veto: str | None = None) -> list[str]:
         """Lift the stop, or return why not. A refused reset is not kept for later."""
         self.require_machine(name)
-        by = one_line(by, "name")
         machine = self._machines[name]
         if obstacles := [veto] if veto else self.obstacles(name, now):
             detail = f"by {by}: {'; '.join(obstacles)}"
@@ -145,7 +152,7 @@ class Interlock:
             if place in self.guards.bypasses:
                 self._end_bypass(place, f"replaced by {bypass.by}", now)
             self.guards.bypasses[place] = bypass
-            detail = f"by {bypass.by} for {seconds / 60:g} min: {bypass.reason}"
+            detail = f"by {bypass.by} for {seconds / 60:.3g} min: {bypass.reason}"
             self._note("bypass", "raised", now, detail, "warning", place)
 
     def end_bypass(self, place: Place, by: str, now: float) -> None:
@@ -190,6 +197,8 @@ class Interlock:
             causes.append(Cause(f"the PLC {machine.plc_fault}"))
         elif now - machine.polled > MAX_POLL_GAP:
             causes.append(Cause(f"the PLC was not polled for {now - machine.polled:.1f} s"))
+        if not causes and now - machine.beaten > WATCHDOG:
+            causes.append(Cause(f"no frame has advanced the heartbeat for {WATCHDOG:g} s"))
         return causes
 
     def _latch(self, name: str, causes: list[Cause], now: float, severity: Severity) -> None:

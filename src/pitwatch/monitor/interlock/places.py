@@ -80,7 +80,7 @@ class ZoneRecord:
         if self.setup is None:
             return None
         if self.proof == "unwalked":
-            return "needs a walk test"
+            return "needs a walk test (someone must be detected in it once)"
         if self.proof == "blind":
             return "is unguarded, as the engine finds nobody in its walk test's frame"
         if self.proof == "unchecked" or now - self.proof_time > PROVED_FOR:

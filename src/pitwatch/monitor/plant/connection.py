@@ -1,5 +1,7 @@
 """One Modbus TCP connection, with a short timeout, no retries and no silent reconnection."""
 
+import socket
+import struct
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Literal
@@ -32,6 +34,9 @@ class Connection:
     async def open(self) -> None:
         if not await self._client.connect():
             raise LinkLostError(f"at {self._endpoint} cannot be reached")
+        # Closing must discard what is unsent, or a mended cable would deliver an old permit.
+        channel = self._client.ctx.transport.get_extra_info("socket")
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
     def close(self) -> None:
         self._client.close()
@@ -71,6 +76,8 @@ class Connection:
         if answer.isError():
             names = {code.value: code.name.lower().replace("_", " ") for code in ExcCodes}
             reason = names.get(answer.exception_code, f"exception {answer.exception_code}")
+            if answer.exception_code == ExcCodes.ILLEGAL_ADDRESS:
+                reason += "; addresses count from 0"
             raise RefusedError(f"refused {what} of unit {options['device_id']} ({reason})")
         return answer
 

@@ -1,7 +1,7 @@
 """One machine's traffic on one connection: write what changed, read it back, read the inputs."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
@@ -50,8 +50,12 @@ class _Output:
 
 
 class Exchange:
-    def __init__(self, connection: Connection, machine: Machine) -> None:
-        self._connection, self._machine = connection, machine
+    """`wanted` is asked afresh before each write, so that nothing stale is sent."""
+
+    def __init__(
+        self, connection: Connection, machine: Machine, wanted: Callable[[], Outputs]
+    ) -> None:
+        self._connection, self._machine, self._wanted = connection, machine, wanted
         self._coils = {
             key.removesuffix("_coil"): _Output("coil", address)
             for key, table, address in machine.outputs()
@@ -63,17 +67,21 @@ class Exchange:
         self._fault_time = -inf
         self._button: int | None = None  # unknown at first: one that is held down is no edge
 
-    async def write_coils(self, outputs: Outputs) -> None:
+    async def write_coils(self) -> Outputs:
         """The permit goes first."""
+        outputs = self._wanted()
         for name, coil in self._coils.items():
             if (value := int(getattr(outputs, name))) != coil.value or coil.fault:
                 await self._write(coil, value)
+        return outputs
 
-    async def poll(self, outputs: Outputs) -> Report:
-        await self.write_coils(outputs)
+    async def poll(self) -> Report:
+        await self.write_coils()
         try:
             await self._read_back("coil", *self._coils.values())
             found = await self._read_back("register", self._heartbeat)
+            # After a pause in those reads, a beat must not vouch for a permit that has since gone.
+            outputs = await self.write_coils()
             await self._beat(outputs.beats, found[self._heartbeat.address])
         except RefusedError as error:
             self._hold(str(error))

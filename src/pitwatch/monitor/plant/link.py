@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from pitwatch.monitor.plant.connection import Connection, LinkLostError
 from pitwatch.monitor.plant.exchange import Exchange, Outputs, Report
@@ -73,18 +74,24 @@ class PlcLink:
                 await self._pause(RECONNECT_AFTER)
 
     async def _serve(self, connection: Connection) -> None:
-        exchanges = {name: Exchange(connection, self.machines[name]) for name in self._order}
+        exchanges = {
+            name: Exchange(connection, self.machines[name], partial(self._wanted, name))
+            for name in self._order
+        }
         self._woken.set()
         while not self._closing:
             for name, exchange in exchanges.items():
                 if self._woken.is_set():  # a stop does not wait for its machine's turn
                     self._woken.clear()
-                    for other, urgent in exchanges.items():
-                        await urgent.write_coils(self._outputs(other))
-                self._report(name, await exchange.poll(self._outputs(name)))
+                    for urgent in exchanges.values():
+                        await urgent.write_coils()
+                self._report(name, await exchange.poll())
             await self._pause(POLL_EVERY)
         for exchange in exchanges.values():
-            await exchange.write_coils(Outputs())
+            await exchange.write_coils()
+
+    def _wanted(self, name: str) -> Outputs:
+        return Outputs() if self._closing else self._outputs(name)
 
     def _lost(self, why: str) -> None:
         # Behind a gateway, a silent unit must not keep the stop from those after it for ever.

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
-WATCHDOG = 1.0
+from pitwatch.monitor.interlock.permit import WATCHDOG
+
 START_WARNING = 5.0
 
 

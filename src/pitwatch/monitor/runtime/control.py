@@ -105,7 +105,7 @@ class ControlServer:
         if guard := monitor.guard:
             commands |= {"reset": guard.reset, "bypass": guard.bypass}
             commands |= {"end_bypass": guard.end_bypass}
-        with suppress(ValueError, LookupError, TypeError):
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
             request = json.loads(line)
             if request["version"] == PROTOCOL_VERSION:
                 return commands[request["command"]], dict(request["arguments"])

@@ -60,16 +60,16 @@ def ask_monitor(site: Path, command: str, timeout: float = TIMEOUT, **arguments:
 
 
 def _state_folder(site: Path) -> Path:
+    if os.path.isdir(site):  # noqa: PTH112 - Path.is_dir raises for a folder that is not yours
+        return site
     from pitwatch.monitor.site import load_site
 
-    if site.is_dir():
-        return site
     usual = site.with_suffix(".state")
     try:
         return load_site(site, passwords=False).state or usual
     except InputError:
         # The monitor runs on with its old settings, and a half-made edit must not lock people out.
-        if (usual / SOCKET_NAME).is_socket():
+        if os.path.exists(usual / SOCKET_NAME):  # noqa: PTH110
             return usual
         raise
 

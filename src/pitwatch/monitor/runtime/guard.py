@@ -10,13 +10,16 @@ from typing import Any
 
 from pitwatch.errors import PitwatchError
 from pitwatch.monitor.events import Event, Severity, State
+from pitwatch.monitor.interlock.bypass import one_line
 from pitwatch.monitor.interlock.permit import MAX_POLL_GAP, Interlock
 from pitwatch.monitor.interlock.places import Place, Plan, Sighting
 from pitwatch.monitor.plant.exchange import Outputs, Report
 from pitwatch.monitor.plant.link import PlcLink
+from pitwatch.monitor.rules import ZoneState
 from pitwatch.monitor.runtime.state import CameraState, Clock, Emit, Setup
 from pitwatch.monitor.runtime.walk_tests import WalkTests, walk_setup
 from pitwatch.monitor.site.machines import Endpoint, by_endpoint
+from pitwatch.monitor.site.zones import AnyZone, ObjectMissing
 
 REFUSALS_APART = 1.0  # seconds: a chattering reset button must not flood the record
 
@@ -40,7 +43,7 @@ class Guard:
         self._walks = WalkTests(setup.site.state, self._interlock, self._lock, clock, emit)
         self._links: dict[Endpoint, PlcLink] = {}
         self._panels: dict[str, _Panel] = {}
-        self._alarmed: set[str] = set()  # cameras
+        self._alarms: dict[str, dict[Place, AnyZone]] = {}  # that merit a horn, by camera
         self._adopt(setup)
 
     def start(self) -> None:
@@ -69,21 +72,25 @@ class Guard:
                 return
             now = self._clock()
             self._interlock.health(name, state.faults, state.healthy and bool(analysis), now)
-            zones = analysis.zones if analysis else {}
+            rules = self._setup.site.cameras[name].zones
+            # In the middle of a reload, the camera may already have zones that are unknown here.
+            zones = (
+                {key: z for key, z in analysis.zones.items() if key in rules} if analysis else {}
+            )
             if analysis:
-                sightings = {key: Sighting(z.occupied, z.detected) for key, z in zones.items()}
+                sightings = {key: _sighting(rules[key], zone) for key, zone in zones.items()}
                 self._interlock.analysed(name, analysis.arrived, sightings, now)
                 for key, zone in zones.items():
                     if zone.detected and state.healthy:
                         self._walks.offer(Place(name, key), analysis.frame)
-            rules = self._setup.site.cameras[name].zones
-            alarmed = any(
-                zone.alarm and key in rules and rules[key].severity != "info"
+            alarms = {
+                Place(name, key): rules[key]
                 for key, zone in zones.items()
-            )
-            if alarmed != (name in self._alarmed):
-                self._alarmed ^= {name}
+                if zone.alarm and rules[key].severity != "info"
+            }
+            if alarms.keys() != self._alarms[name].keys():
                 self._wake_links()
+            self._alarms[name] = alarms
 
     def signals(self) -> Mapping[str, bool]:
         """The inputs that could be read just now. One that is missing counts as armed."""
@@ -98,6 +105,7 @@ class Guard:
 
     def reset(self, machine: str, by: str, *, remote: bool = False) -> None:
         """Lift a stop, or raise a PitwatchError that says why not. `remote` is not on this box."""
+        by = one_line(by, "name") + (", remotely" if remote else "")
         with self._lock:
             self._interlock.require_machine(machine)
             forbidden = remote and not self._setup.site.machines[machine].remote_reset
@@ -105,9 +113,18 @@ class Guard:
             if obstacles := self._interlock.reset(machine, by, self._clock(), veto):
                 raise PitwatchError(f"{machine} was not reset: {'; '.join(obstacles)}.")
 
-    def bypass(self, camera: str, zone: str | None, seconds: float, by: str, reason: str) -> None:
+    def bypass(
+        self, camera: str, zone: str | None, seconds: float, by: str, reason: str
+    ) -> list[str]:
+        """Returns the machines that lose this guard and have no lamp to show it."""
+        place = Place(camera, zone)
         with self._lock:
-            self._interlock.bypass(Place(camera, zone), seconds, by, reason, self._clock())
+            self._interlock.bypass(place, seconds, by, reason, self._clock())
+            return [
+                name
+                for name, machine in self._setup.site.machines.items()
+                if machine.bypass_coil is None and self._is_guarded_by(name, place)
+            ]
 
     def end_bypass(self, camera: str, zone: str | None, by: str) -> None:
         with self._lock:
@@ -119,20 +136,29 @@ class Guard:
             return {name: self._status_of(name, self._clock()) for name in self._panels}
 
     def _status_of(self, name: str, now: float) -> dict[str, Any]:
-        panel = self._panels[name]
+        panel, guards = self._panels[name], self._interlock.guards
         return {
             "permit": self._interlock.verdict(name, now).permit,
             "connected": panel.reported_at > -inf and not panel.report.fault,
+            "remote_reset": self._setup.site.machines[name].remote_reset,
             "stopped_by": self._interlock.stopped_by(name),
             "obstacles": self._interlock.obstacles(name, now),
             "signals": dict(panel.report.signals),
+            "zones": [
+                place._asdict()
+                | {"walk_test": guards.zones[place].setup and guards.zones[place].proof}
+                for place in self._plan.machines[name]
+            ],
             "bypasses": [
                 place._asdict()
                 | {"by": bypass.by, "reason": bypass.reason, "seconds_left": bypass.ends - now}
-                for place, bypass in self._interlock.guards.bypasses.items()
-                if any(place in (zone, Place(zone.camera)) for zone in self._plan.machines[name])
+                for place, bypass in guards.bypasses.items()
+                if self._is_guarded_by(name, place)
             ],
         }
+
+    def _is_guarded_by(self, name: str, place: Place) -> bool:
+        return any(place in (zone, Place(zone.camera)) for zone in self._plan.machines[name])
 
     def _adopt(self, setup: Setup) -> None:
         plan = _plan_of(setup)
@@ -143,7 +169,7 @@ class Guard:
             self._panels = {name: self._panels.get(name) or _Panel() for name in plan.machines}
             self._interlock.configure(plan, self._clock())
             self._walks.configure(setup, plan.setups)
-            self._alarmed &= plan.deadlines.keys()
+            self._alarms = {name: self._alarms.get(name, {}) for name in plan.deadlines}
 
     def _open_links(self) -> None:
         for endpoint, machines in by_endpoint(self._setup.site.machines).items():
@@ -174,7 +200,14 @@ class Guard:
     def _outputs(self, name: str) -> Outputs:
         with self._lock:
             permit, beats, bypassed = self._interlock.verdict(name, self._clock())
-            horn = any(place.camera in self._alarmed for place in self._plan.machines[name])
+            # A horn that blared all through a bypass would soon have its wire pulled.
+            alarms = [
+                place
+                for camera in {place.camera for place in self._plan.machines[name]}
+                for place, zone in self._alarms[camera].items()
+                if name in zone.stops or not zone.stops
+            ]
+            horn = bool(self._interlock.guards.zones_in_force(alarms))
             return Outputs(permit, beats, horn, beacon=horn or not permit, bypass=bypassed)
 
     def _take_report(self, name: str, report: Report) -> None:
@@ -213,6 +246,13 @@ class Guard:
                         detail=f"the PLC {new}" if new else "",
                     )
                 )
+
+
+def _sighting(rule: AnyZone, zone: ZoneState) -> Sighting:
+    """One frame in which the model overlooks an object that should be there is no danger."""
+    return Sighting(
+        zone.occupied, zone.occupied if isinstance(rule, ObjectMissing) else zone.detected
+    )
 
 
 def _plan_of(setup: Setup) -> Plan:

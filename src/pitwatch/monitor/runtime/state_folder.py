@@ -3,8 +3,9 @@
 import fcntl
 import hashlib
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pitwatch.errors import InputError
@@ -17,20 +18,21 @@ log = logging.getLogger(__name__)
 @contextmanager
 def hold_state(folder: Path) -> Iterator[None]:
     """Be the folder's only monitor. The kernel frees the lock however the process ends."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / "lock").open("ab")
-    except OSError as error:
-        raise InputError(
-            f"Cannot use the state folder {folder}: {error.strerror}. "
-            "Name another with 'state:' in the site file."
-        ) from None
-    with lock:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            folder.mkdir(0o750, parents=True, exist_ok=True)  # it will hold pictures of people
+            # On the folder itself, which needs no room on the disk and survives a clean-up.
+            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(
                 f"Another monitor is already running on the state folder {folder}. Stop it first."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot use the state folder {folder}: {error.strerror}. "
+                "Name another with 'state:' in the site file."
             ) from None
         yield
 

@@ -1,77 +1,88 @@
-"""Each walk test on disk: one line of JSON, then the frame as a PNG.
+"""Each walk test on disk: its frame as a PNG that anyone can look at, with a note inside.
 
 This is all the state that the interlock keeps. Stops need none, since every start is one.
 """
 
 import hashlib
+import io
 import json
-from contextlib import suppress
+import re
+import shutil
 from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from PIL.PngImagePlugin import PngInfo
 
 from pitwatch.errors import InputError
 from pitwatch.files import write_bytes
+from pitwatch.images import Image
 from pitwatch.monitor.interlock.places import Place
 
 FORMAT_VERSION = 1
 
+_FOLDER = Path("walks")
+_NOTE_KEY = "pitwatch walk test"
 
-class VoidWalkError(Exception):
-    """There is a file, but it proves nothing. The message says why."""
+
+class NoWalkError(Exception):
+    """Nothing on disk shows that the zone was walked as it is now. The message says why."""
+
+
+def frame_name(place: Place) -> Path:
+    """Within the state folder."""
+    return _FOLDER / _file_name(place.camera) / f"{_file_name(str(place.zone))}.png"
 
 
 class WalkFiles:
     def __init__(self, state_folder: Path) -> None:
-        self._folder = state_folder / "walks"
+        self._state = state_folder
 
-    def load(self, place: Place, setup: str) -> bytes | None:
-        """The PNG, or None if the zone was never walked."""
-        path = self._path(place)
+    def load(self, place: Place, setup: str) -> Image:
+        name = frame_name(place)
         try:
-            line, _, png = path.read_bytes().partition(b"\n")
-            header = json.loads(line)
-            version, walked_setup = header["version"], header["setup"]
+            with PIL.Image.open(self._state / name, formats=["PNG"]) as png:
+                note = json.loads(png.info[_NOTE_KEY])
+                image: Image = np.asarray(png.convert("RGB"))[..., ::-1].copy()
+            version, walked_setup = note["version"], note["setup"]
         except FileNotFoundError:
-            return None
-        except (OSError, ValueError, LookupError, TypeError, RecursionError):
-            raise VoidWalkError(f"{path} is damaged") from None
+            raise NoWalkError("it has had no walk test") from None
+        except Exception:  # Pillow has many ways to say so
+            raise NoWalkError(f"{name} is damaged") from None
         if version != FORMAT_VERSION:
-            raise VoidWalkError(f"{path} is damaged, or from another version of pitwatch")
-        if header != _header(place, walked_setup, png):
-            raise VoidWalkError(f"{path} is damaged")
+            raise NoWalkError(f"{name} is from another version of pitwatch")
+        if note != _note(place, walked_setup, image):
+            raise NoWalkError(f"{name} is damaged")
         if walked_setup != setup:
-            raise VoidWalkError("the model, its threshold or the zone has changed")
-        return png
+            raise NoWalkError("the model, its size, its threshold or the zone has changed")
+        return image
 
-    def save(self, place: Place, setup: str, png: bytes) -> bool:
+    def save(self, place: Place, setup: str, image: Image) -> bool:
         """False if the disk would not take it."""
-        line = json.dumps(_header(place, setup, png)).encode()
+        png, info = io.BytesIO(), PngInfo()
+        info.add_text(_NOTE_KEY, json.dumps(_note(place, setup, image)))
+        PIL.Image.fromarray(image[..., ::-1]).save(png, "PNG", pnginfo=info, compress_level=1)
         try:
-            write_bytes(self._path(place), line + b"\n" + png)
+            write_bytes(self._state / frame_name(place), png.getvalue())
         except (OSError, InputError):
             return False
         return True
 
-    def remove(self, camera: str) -> bool:
-        """Of every zone that the camera ever had. True if there was one."""
-        paths: list[Path] = []
-        with suppress(OSError):  # a disk that refuses this will not take the new view either
-            paths += self._folder.glob(f"{_file_name(camera)}-*.walk")
-            for path in paths:
-                path.unlink(missing_ok=True)
-        return bool(paths)
-
-    def _path(self, place: Place) -> Path:
-        return self._folder / f"{_file_name(place.camera)}-{_file_name(str(place.zone))}.walk"
+    def remove(self, camera: str) -> None:
+        """Of every zone that it ever had. A disk that refuses will not take a new view either."""
+        shutil.rmtree(self._state / _FOLDER / _file_name(camera), ignore_errors=True)
 
 
-def _header(place: Place, setup: str, png: bytes) -> dict[str, object]:
+def _note(place: Place, setup: str, image: Image) -> dict[str, object]:
     return {
         "version": FORMAT_VERSION,
         **place._asdict(),
         "setup": setup,
-        "sha256": hashlib.sha256(png).hexdigest(),
+        "sha256": hashlib.sha256(image.tobytes()).hexdigest(),
     }
 
 
 def _file_name(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:16]
+    """One that people can recognise, and that no other name shares."""
+    readable = re.sub(r"\W", "_", name)[:40]
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -7,19 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
-from typing import cast
 
-import cv2
-import numpy as np
-
-from pitwatch.images import Image, Picture, size_of
+from pitwatch.images import Image, size_of
 from pitwatch.inference import Detector
 from pitwatch.monitor.events import Event, Severity, State
 from pitwatch.monitor.interlock.permit import Interlock
 from pitwatch.monitor.interlock.places import Place, Proof
 from pitwatch.monitor.rules import found_in
 from pitwatch.monitor.runtime.state import Clock, Emit, Setup
-from pitwatch.monitor.runtime.walk_files import VoidWalkError, WalkFiles
+from pitwatch.monitor.runtime.walk_files import NoWalkError, WalkFiles, frame_name
 from pitwatch.monitor.site import AnyZone
 from pitwatch.video.frame import Frame
 from pitwatch.video.sources import parse_source
@@ -49,8 +45,9 @@ class _Walk:
     zone: AnyZone
     setup: str
     loaded: bool = False
-    png: bytes | None = None
+    image: Image | None = None
     saved: bool = True
+    void: bool = False
     proof: Proof = "unwalked"
     offered: Frame | None = None
     due: float = -inf
@@ -102,15 +99,14 @@ class WalkTests:
 
     def forget(self, camera: str, why: str) -> None:
         """Void a camera's walk tests. Call it outside the lock."""
-        stored = self._files.remove(camera)
         with self._changed:
             for walk in [walk for walk in self._walks.values() if walk.place.camera == camera]:
                 self._drop(walk)
-                if walk.png or stored:
-                    self._note(walk, "walk_test_void", "noted", "warning", f"{why}: walk it again")
+                walk.void = True
+                self._ask_for_walk(walk, why)
                 self._walks[walk.place] = _Walk(walk.place, walk.zone, walk.setup, loaded=True)
                 self._interlock.proved(walk.place, walk.setup, "unwalked", self._clock())
-        self._files.remove(camera)  # again, for one that was being written
+        self._files.remove(camera)
 
     def _drop(self, walk: _Walk) -> None:
         del self._walks[walk.place]
@@ -125,8 +121,8 @@ class WalkTests:
             if not walk.loaded:
                 self._load(walk)
             self._check(walk)
-            if walk.png and not walk.saved:
-                self._save(walk, walk.png)
+            if walk.image is not None and not walk.saved:
+                self._save(walk, walk.image)
 
     def _next_due(self) -> _Walk | None:
         with self._changed:
@@ -135,7 +131,7 @@ class WalkTests:
                 # Frames on offer come ten a second, and must not hold up a check that is due.
                 due = [walk for walk in self._walks.values() if walk.due <= now]
                 if due:
-                    walk = min(due, key=lambda walk: walk.png is None)
+                    walk = min(due, key=lambda walk: walk.image is None)
                     walk.due = now + RECHECK_EVERY
                     return walk
                 soonest = min((walk.due for walk in self._walks.values()), default=inf)
@@ -145,33 +141,36 @@ class WalkTests:
     def _load(self, walk: _Walk) -> None:
         walk.loaded = True
         try:
-            walk.png = self._files.load(walk.place, walk.setup)
-        except VoidWalkError as error:
-            self._note(walk, "walk_test_void", "noted", "warning", f"{error}: walk it again")
-        if walk.png:
+            walk.image = self._files.load(walk.place, walk.setup)
+        except NoWalkError as error:
+            self._ask_for_walk(walk, str(error))
+        else:
             self._conclude(walk, "unchecked")
+
+    def _ask_for_walk(self, walk: _Walk, why: str) -> None:
+        detail = f"{why}, so there is no permit until someone has walked through the zone"
+        self._note(walk, "walk_test_needed", "noted", "warning", detail)
 
     def _check(self, walk: _Walk) -> None:
         with self._changed:
             offered, walk.offered = walk.offered, None
-        if walk.png and self._finds_walker(walk, walk.png):
+        if walk.image is not None and self._finds_walker(walk, walk.image):
             self._conclude(walk, "proved")
-        elif offered and self._finds_walker(walk, png := self._as_kept(offered)):
-            walk.png, walk.saved = png, False
+        elif offered and self._finds_walker(walk, image := self._as_kept(offered)):
+            walk.image, walk.saved = image, False
             self._conclude(walk, "proved", walked_in=offered)
-        elif walk.png:
+        elif walk.image is not None:
             self._conclude(walk, "blind")
 
-    def _as_kept(self, picture: Picture) -> bytes:
-        """Without loss, and no larger than the engine sees it."""
-        image = picture.pixels(self._detector.letterbox(picture.size).scaled)
-        return cv2.imencode(".png", image)[1].tobytes()
+    def _as_kept(self, frame: Frame) -> Image:
+        """Just as the engine sees it."""
+        return frame.pixels(self._detector.letterbox(frame.size).scaled)
 
-    def _finds_walker(self, walk: _Walk, png: bytes) -> bool:
-        detector = self._detector
+    def _finds_walker(self, walk: _Walk, image: Image) -> bool:
+        detector, size = self._detector, size_of(image)
         try:
-            image = cast(Image, cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR))
-            return len(found_in(walk.zone, detector.classes, size_of(image), detector(image))) > 0
+            detector.warm_up(size)  # so that the check runs the very program that the camera does
+            return len(found_in(walk.zone, detector.classes, size, detector(image))) > 0
         except Exception:  # an engine that raises sees nobody
             return False
 
@@ -180,7 +179,7 @@ class WalkTests:
             if not self._is_current(walk):
                 return
             if walked_in:
-                detail = "the model has detected someone in the zone"
+                detail = f"someone was detected in the zone: see {frame_name(walk.place)}"
                 self._note(walk, "walk_test", "noted", "info", detail, walked_in.index)
             if proof == "blind" and walk.proof != "blind":
                 detail = "the engine finds nobody in the walk test's frame"
@@ -192,14 +191,13 @@ class WalkTests:
                 walk.due = min(walk.due, self._clock() + RETRY_EVERY)
             self._interlock.proved(walk.place, walk.setup, proof, self._clock())
 
-    def _save(self, walk: _Walk, png: bytes) -> None:
+    def _save(self, walk: _Walk, image: Image) -> None:
         """Until the disk takes it, the walk test holds from memory."""
-        walk.saved = self._files.save(walk.place, walk.setup, png)
+        walk.saved = self._files.save(walk.place, walk.setup, image)
         with self._changed:
             if not walk.saved:
                 walk.due = min(walk.due, self._clock() + RETRY_EVERY)
-            replaced = self._walks.get(walk.place) is not walk
-        if replaced:  # voided while it was being written
+        if walk.void:  # while it was being written
             self._files.remove(walk.place.camera)
 
     def _note(

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, StrictBool
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+)
+from ruamel.yaml.scalarint import ScalarInt
 
 from pitwatch.monitor.site.section import Name, Section
 
@@ -13,6 +21,7 @@ MAX_MACHINES = 64
 MAX_ON_ONE_PLC = 16  # each takes four requests a poll, in turn
 MAX_SIGNALS = 32  # of one machine
 
+_REFERENCE_DIGITS = 5
 _ENDPOINT = re.compile(
     r"(?:(?P<name>[\w.-]+)|\[(?P<ipv6>[0-9a-f:.]+)\])(?::(?P<port>\d{1,5}))?", re.ASCII | re.I
 )
@@ -33,8 +42,20 @@ class Endpoint(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+def _refuse_reference_number(given: object) -> object:
+    """To a PLC's manual 00001 is the first coil. To YAML it is 1, which is the second."""
+    if type(given) is ScalarInt and (getattr(given, "_width", None) or 0) >= _REFERENCE_DIGITS:
+        raise ValueError(
+            "addresses count from 0 and have no leading zeros: "
+            "for the coil that a manual calls 00001, write 0"
+        )
+    return given
+
+
 # As on the wire, from 0. Strict, so that `permit_coil: true` is not read as coil 1.
-Address = Annotated[int, Field(strict=True, ge=0, le=65535)]
+Address = Annotated[
+    int, Field(strict=True, ge=0, le=65535), BeforeValidator(_refuse_reference_number)
+]
 
 
 class Machine(Section):
