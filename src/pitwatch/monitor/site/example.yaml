@@ -51,3 +51,6 @@ cameras:
 # storage: {keep_days: 365, keep_media_days: 30, max_gb: 20}
 # mqtt: {host: 192.0.2.30, tls: true, username: pitwatch, password: "${MQTT_PASSWORD}"}
 # metrics: {port: 9464}
+
+# The control room is at http://127.0.0.1:8470 on this computer. To reach it from others:
+# web: {host: 0.0.0.0, cert_file: box.crt, key_file: box.key}

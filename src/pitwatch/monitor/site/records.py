@@ -30,15 +30,15 @@ def _check_prefix(prefix: str) -> str:
     return prefix
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
 
 
-_Host = Annotated[str, Field(max_length=253), AfterValidator(_check_host)]
-_Port = Annotated[int, Field(strict=True, ge=1, le=65535)]
+Host = Annotated[str, Field(max_length=253), AfterValidator(_check_host)]
+Port = Annotated[int, Field(strict=True, ge=1, le=65535)]
 _Days = Annotated[float, Field(strict=True, gt=0, le=36500)]
 _Gigabytes = Annotated[float, Field(strict=True, gt=0, le=1e6)]
 _ClipSeconds = Annotated[float, Field(strict=True, ge=0, le=60)]
@@ -59,8 +59,8 @@ class Storage(Section):
 
 
 class Mqtt(Section):
-    host: _Host
-    port: _Port | None = None
+    host: Host
+    port: Port | None = None
     box: Annotated[str, Field(min_length=1, max_length=100, default_factory=socket.gethostname)]
     prefix: Annotated[str, Field(max_length=200), AfterValidator(_check_prefix)] = "pitwatch"
     username: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
@@ -89,7 +89,7 @@ class Mqtt(Section):
             raise ValueError("a key_file needs its cert_file")
         if self.tls is False and (self.ca_file or self.cert_file):
             raise ValueError("a certificate is named, but tls is false; remove one or the other")
-        if self.password and self.tls is None and not (self.uses_tls or _is_loopback(self.host)):
+        if self.password and self.tls is None and not (self.uses_tls or is_loopback(self.host)):
             raise ValueError(
                 "the password would cross the network unencrypted; "
                 "add `tls: true`, or `tls: false` to accept that"
@@ -98,5 +98,5 @@ class Mqtt(Section):
 
 
 class Metrics(Section):
-    host: _Host = "127.0.0.1"
-    port: _Port = 9464
+    host: Host = "127.0.0.1"
+    port: Port = 9464

@@ -22,6 +22,7 @@ from pitwatch.monitor.site.machines import Machines, signal_names
 from pitwatch.monitor.site.origin import Origin
 from pitwatch.monitor.site.records import Metrics, Mqtt, Storage
 from pitwatch.monitor.site.section import KeyProblem, Name, Section, SitePath
+from pitwatch.monitor.site.web import Web
 from pitwatch.monitor.site.zones import AnyZone, Zone
 from pitwatch.video.sources import parse_source
 
@@ -85,6 +86,7 @@ class Site(Section):
     storage: Storage = Storage()
     mqtt: Mqtt | None = None
     metrics: Metrics | None = None
+    web: Web = Web()
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
@@ -153,10 +155,11 @@ class Site(Section):
 
     def check_classes(self, model_classes: Sequence[str]) -> None:
         """Refuse a rule that looks for a class which the model lacks: it would never fire."""
+        known = {name.casefold() for name in model_classes}
         for camera, name, zone in self.zones():
             for key, classes in zone.class_keys():
                 for index, wanted in enumerate(classes):
-                    if wanted in model_classes:
+                    if wanted.casefold() in known:
                         continue
                     problem = f"The model {self.model} has no class '{wanted}'."
                     if key not in zone.model_fields_set:
