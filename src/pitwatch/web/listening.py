@@ -12,7 +12,7 @@ SPARE_PORTS = 20
 
 
 def listen(web: Web, default_port: int = DEFAULT_PORT) -> socket.socket:
-    """A local page with no port named takes the first free one, so that monitors can share a box."""
+    """A local page with no port named takes the first free one: monitors may share a box."""
     _check_certificate(web)
     first = web.port or default_port
     ports = range(first, first + (SPARE_PORTS if web.is_local and not web.port else 1))

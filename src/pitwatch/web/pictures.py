@@ -14,7 +14,7 @@ from pitwatch.errors import InputError
 from pitwatch.web.desk import Desk
 from pitwatch.web.views import Found, Picture
 
-SMALL, LARGE = (480, 360), (1280, 960)
+SMALL, LARGE = (640, 480), (1280, 960)
 FASTEST = 0.2  # seconds between one camera's pictures
 SMALL_A_SECOND, LARGE_A_SECOND = 24, 6  # of all cameras together
 SLOWEST = 2.0

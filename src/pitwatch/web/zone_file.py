@@ -24,7 +24,7 @@ _SHARED = (
     "The site file shares this zone with other places, by an anchor or an alias. "
     "Change it in a text editor."
 )
-_SETTING = TypeAdapter(dict[str, str | float | int | None | list[str] | list[list[float | int]]])
+_SETTING = TypeAdapter(dict[str, str | float | list[str] | list[list[float]] | None])
 
 
 @dataclass(frozen=True)
