@@ -8,36 +8,38 @@ import av
 
 from pitwatch.boxes import Detections
 from pitwatch.monitor.events import Event
-from pitwatch.monitor.records import Evidence, Provenance, Recorder
-from pitwatch.monitor.reporting import BoxState, CameraState, MachineState, Reporter
+from pitwatch.monitor.records import History, Record, iso_time
+from pitwatch.monitor.records.desk import Desk
+from pitwatch.monitor.records.media import Evidence
+from pitwatch.monitor.records.recorder import Recorder
+from pitwatch.monitor.records.settings import Settings
+from pitwatch.monitor.reporting import BoxState, CameraState, MachineState, StandingAlarm
+from pitwatch.monitor.reporting.reporter import Reporter
+from pitwatch.monitor.reporting.state import StoreState
 from pitwatch.monitor.runtime.annotate import annotate
 from pitwatch.monitor.runtime.camera_watch import CameraWatch
 from pitwatch.monitor.runtime.state import Analysis, Clock, Emit, Setup
 
+# These name a camera, but are about an earlier event, which has the pictures.
+_ANSWERS = frozenset({"acknowledged", "shelved", "unshelved"})
+
 
 class Books:
-    """`announce` is told of the store's own alarms; `status` is the monitor's snapshot."""
+    """`announce` is told of the store's own events; `status` is the monitor's snapshot."""
 
     def __init__(
         self, setup: Setup, clock: Clock, announce: Emit, status: Callable[[], Mapping[str, Any]]
     ) -> None:
         site = setup.site
         assert site.state, "only a site file has records"
-        assert site.origin.path
+        self.link: str | None = None  # to this box's page, for a hub
         self._status = status
-        self._alarms: dict[tuple[str | None, str], Event] = {}  # that stand, by camera and zone
-        self._recorder = Recorder(
-            site.state,
-            site.storage,
-            _provenance(setup),
-            sending=site.mqtt is not None,
-            clock=clock,
-            announce=announce,
-        )
+        self._alarms: dict[tuple[str | None, str | None], Record] = {}  # by camera and zone
+        self._recorder = Recorder(site.state, _settings(setup), clock, announce)
+        self.history = History(site.state)
+        self.desk = Desk(site.state, clock, self._recorder.announce_and_record)
         try:
-            self._reporter = Reporter(
-                site.mqtt, site.metrics, site.origin.path.parent, self._recorder.outbox, self._state
-            )
+            self._reporter = Reporter(site.mqtt, site.metrics, self._recorder.journal, self._state)
         except BaseException:
             self._recorder.close()
             raise
@@ -46,36 +48,42 @@ class Books:
     def faults(self) -> tuple[str, ...]:
         return self._recorder.faults
 
+    @property
+    def broker_problem(self) -> str | None:
+        return self._reporter.broker_problem
+
     def ready(self) -> None:
-        self._reporter.ready()
+        self._reporter.start()
 
     def record(self, event: Event, watch: CameraWatch | None) -> None:
-        if event.zone and not event.machine:
-            if event.state == "raised":
-                self._alarms[event.camera, event.zone] = event
-            elif event.state == "cleared":
-                self._alarms.pop((event.camera, event.zone), None)
-        self._recorder.record(event, _evidence(event, watch) if watch else None)
+        evidence = _evidence(event, watch) if watch and event.rule not in _ANSWERS else None
+        record = self._recorder.record(event, evidence)
+        if record.kind == "alarm" and record.standing:
+            self._alarms[event.camera, event.zone] = record
+        elif record.kind == "alarm":
+            self._alarms.pop((event.camera, event.zone), None)
 
     def add_packet(self, camera: str, packet: "av.Packet[av.VideoStream]", time: float) -> None:
         self._recorder.add_packet(camera, packet, time)
 
     def reconfigure(self, setup: Setup) -> None:
         """Changes nothing if it raises."""
-        site = setup.site
-        self._reporter.reconfigure(site.mqtt, site.metrics)
-        self._recorder.reconfigure(site.storage, _provenance(setup), site.mqtt is not None)
+        self._reporter.reconfigure(setup.site.mqtt, setup.site.metrics)
+        self._recorder.reconfigure(_settings(setup))
 
     def close(self) -> None:
-        self._recorder.close()
+        """The store is last, so that it notes how far the broker got."""
+        self._reporter.watchdog.close()
         self._reporter.close()
+        self._recorder.close()
 
     def _state(self) -> BoxState:
         status, alarms = self._status(), self._alarms.copy().values()
         cameras = {
             name: CameraState(
+                healthy=camera["healthy"],
                 faults=tuple(camera["faults"]),
-                alarms=tuple(alarm for alarm in alarms if alarm.camera == name),
+                alarms=tuple(_standing(alarm) for alarm in alarms if alarm.camera == name),
                 frames_received=camera["frames_received"],
                 frames_analysed=camera["frames_analysed"],
                 delay=camera["delay"],
@@ -83,12 +91,32 @@ class Books:
             )
             for name, camera in status["cameras"].items()
         }
-        machines = {name: _machine_state(machine) for name, machine in status["machines"].items()}
-        return BoxState(status["alive"], cameras, machines, self.faults, self._recorder.counts)
+        return BoxState(
+            alive=status["alive"],
+            cameras=cameras,
+            machines={name: _machine_state(one) for name, one in status["machines"].items()},
+            faults=self.faults,
+            link=self.link,
+            model_hash=status["model_hash"],
+            site_hash=status["site_hash"],
+            store=_store_state(self._recorder),
+        )
 
 
-def _provenance(setup: Setup) -> Provenance:
-    return Provenance(setup.model_hash, setup.site_hash)
+def _settings(setup: Setup) -> Settings:
+    return Settings(
+        storage=setup.site.storage,
+        model_hash=setup.model_hash,
+        site_hash=setup.site_hash,
+        cameras=tuple(setup.site.cameras),
+        machines=tuple(setup.site.machines),
+        sending=setup.site.mqtt is not None,
+    )
+
+
+def _standing(alarm: Record) -> StandingAlarm:
+    since = iso_time(alarm.wall_time)
+    return StandingAlarm(alarm.rule, alarm.zone, alarm.severity, alarm.detail, since)
 
 
 def _machine_state(status: Mapping[str, Any]) -> MachineState:
@@ -101,10 +129,22 @@ def _machine_state(status: Mapping[str, Any]) -> MachineState:
     )
 
 
+def _store_state(recorder: Recorder) -> StoreState:
+    return StoreState(
+        events=dict(recorder.counts),
+        unsaved=recorder.journal.unsaved,
+        unsent=recorder.journal.unsent,
+        events_dropped=recorder.journal.dropped,
+        media_dropped=recorder.media.dropped,
+        media_bytes=recorder.retention.media_bytes,
+        free_bytes=recorder.retention.free_bytes,
+    )
+
+
 def _evidence(event: Event, watch: CameraWatch) -> Evidence | None:
     """The frame that was judged or, for a fault of the camera, the last that it sent."""
     analysis, newest = watch.state.analysis, watch.newest_frame
-    if newest and not (analysis and (event.zone or event.machine)):
+    if newest and not (analysis and event.zone):
         analysis = Analysis(newest, event.time, Detections.empty(), watch.analyser.rules.states)
     if not analysis:
         return None

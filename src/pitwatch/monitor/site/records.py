@@ -3,12 +3,11 @@
 import ipaddress
 import re
 import socket
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, StrictBool, model_validator
 
-from pitwatch.monitor.site.section import Section
+from pitwatch.monitor.site.section import Section, SitePath
 
 MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
 
@@ -45,17 +44,12 @@ _ClipSeconds = Annotated[float, Field(strict=True, ge=0, le=60)]
 
 
 class Storage(Section):
-    folder: Path | None = None
     keep_days: _Days = 365.0
     keep_media_days: _Days = 30.0
     max_gb: _Gigabytes = 20.0
     min_free_gb: _Gigabytes | None = None  # by default 0.5, or a tenth of a smaller disk
     clip_before: _ClipSeconds = 5.0
     clip_after: _ClipSeconds = 5.0
-
-    def folder_for(self, site_file: Path) -> Path:
-        """Where the site keeps its state: for `site.yaml`, `site.state` unless one is named."""
-        return site_file.parent / (self.folder or Path(f"{site_file.stem}.state")).expanduser()
 
 
 class Mqtt(Section):
@@ -66,9 +60,9 @@ class Mqtt(Section):
     username: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
     password: Annotated[SecretStr, Field(max_length=10_000)] | None = None
     tls: StrictBool | None = None
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
+    ca_file: SitePath | None = None
+    cert_file: SitePath | None = None
+    key_file: SitePath | None = None
     version: Literal[5, "5", "3.1.1"] = 5
 
     @property
