@@ -120,6 +120,9 @@ class Subscriber:
         self._client.disconnect()
         self._client.loop_stop()
 
+    def publish(self, topic, payload):
+        self._client.publish(topic, payload, qos=1)
+
     def payloads(self, topic):
         """The JSON heard so far on the topics that match `topic`, oldest first."""
         heard = [m for m in self.messages[:] if paho.topic_matches_sub(topic, m.topic)]

@@ -18,6 +18,7 @@ MAX_KEPT_BYTES = 32 * 2**20  # of a camera's recent past
 MAX_CLIP_BYTES = 96 * 2**20
 LATE_EVENTS = 2.0  # seconds by which an event may trail its frame's packet
 SILENCE = 3.0  # seconds with no packet, after which a clip ends early
+STALE_AFTER = 30.0  # seconds, after which a lost camera's packets say nothing of an event
 
 _TICKS = 90_000  # a second
 _FOR_BROWSERS = frozenset({"h264", "hevc", "av1", "vp9"})
@@ -40,7 +41,8 @@ class Codec:
         self._holder = av.open(io.BytesIO(), "w", format="matroska")  # never written to
         self.template = self._holder.add_stream_from_template(stream, opaque=True)
         # A live stream is opened before its size is known.
-        self.template.width, self.template.height = decoder.width, decoder.height
+        copy = self.template.codec_context
+        copy.width, copy.height = decoder.width, decoder.height
 
 
 @dataclass
@@ -105,6 +107,8 @@ class Reel:
             if not self._codec or not self._groups:
                 return None
             newest = self._groups[-1][-1].arrived
+            if at - newest > STALE_AFTER:
+                return None
             at = min(at, newest)  # for a camera that has gone, its last moments
             clip = self._open[-1] if self._open else None
             if clip and clip.packets[0].arrived <= at <= clip.shared_until:

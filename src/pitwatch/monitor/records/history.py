@@ -44,7 +44,7 @@ class History:
         """Newest first. For the next page, give the last id of this one as `before`."""
         if not 0 < limit <= MAX_PAGE:
             raise InputError(f"A page holds from 1 to {MAX_PAGE} events.")
-        before = MAX_ID if before is None else max(before, 0)
+        before = MAX_ID if before is None else min(max(before, 0), MAX_ID)
         with reading(self.folder) as database:
             return self._load(database, filters.newest_ids(database, wanted, limit, before))[::-1]
 
@@ -63,7 +63,7 @@ class History:
 
     def get(self, event: int) -> Record:
         with reading(self.folder) as database:
-            found = self._load(database, [event])
+            found = self._load(database, [event] if 0 < event <= MAX_ID else [])
         if not found:
             raise InputError(f"There is no event {event}. Retention may have removed it.")
         return found[0]
