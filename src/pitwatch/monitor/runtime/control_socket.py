@@ -35,7 +35,7 @@ def socket_address(folder: Path) -> Iterator[str]:
 
 def ask_monitor(site: Path, command: str, timeout: float = TIMEOUT, **arguments: object) -> Any:
     """Have the monitor of a site file, or of a state folder, run a command. Raises what it does."""
-    folder = _state_folder(site)
+    folder = state_folder_of(site)
     request = {"version": PROTOCOL_VERSION, "command": command, "arguments": arguments}
     try:
         with socket.socket(socket.AF_UNIX) as channel, socket_address(folder) as address:
@@ -59,7 +59,7 @@ def ask_monitor(site: Path, command: str, timeout: float = TIMEOUT, **arguments:
     return answer["result"]
 
 
-def _state_folder(site: Path) -> Path:
+def state_folder_of(site: Path) -> Path:
     if os.path.isdir(site):  # noqa: PTH112 - Path.is_dir raises for a folder that is not yours
         return site
     from pitwatch.monitor.site import load_site
