@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from pitwatch.datasets import load_dataset
@@ -37,6 +38,26 @@ def test_check_lists_every_fault(cli, tmp_path):
     assert outcome.status == 2
     assert "first of 4 errors" in outcome.err
     assert "a.txt, line 2" in cli("data", "check", "site").out
+
+
+def test_check_does_not_flood_the_terminal(cli, tmp_path):
+    write_yolo(tmp_path / "site", {"a.jpg": None}, "bad\n" * 30)
+    out = cli("data", "check", "site").out
+    assert out.count("a.txt, line") == 20
+    assert "30 errors in all" in out
+
+
+def test_any_kind_of_image_is_the_same_picture(cli, tmp_path):
+    image = next(clip(0, 1))
+    kinds = {
+        "grey.JPG": image[..., 1],
+        "16 bit.png": image.astype(np.uint16) * 257,
+        "16 bit.b.TIFF": image.astype(np.uint16) * 257,
+        "透明.PNG": np.dstack([image, np.full_like(image[..., 0], 255)]),
+    }
+    write_yolo(tmp_path / "site", {"train/a.jpg": image} | {f"val/{n}": kinds[n] for n in kinds})
+    report = json.loads(cli("data", "check", "site", "--json").out)
+    assert (report["faults"], report["images"], report["near_duplicate_count"]) == ([], 5, 4)
 
 
 def test_check_finds_leaks_between_any_parts(cli, tmp_path):
@@ -82,6 +103,7 @@ def test_split_keeps_masks_crowds_and_images_of_one_name(cli, tmp_path):
     )
     write_files(tmp_path / "crowds", {"c.jpg": None, "labels.json": coco("c.jpg", iscrowd=1)})
     assert cli("data", "split", "site", "crowds", "-o", "made", "--test", 0).status == 0
+    assert json.loads(cli("data", "check", "made", "--json").out)["ignored"] == 1
     made = load_dataset("made")
     assert made.classes == ("lamp", "person", "helmet")
     assert sorted((s.folder, s.labelled.tolist(), s.crowd.tolist()) for s in made.everything) == [

@@ -6,10 +6,12 @@ import pytest
 from pycocotools.coco import COCO
 
 from pitwatch.boxes import Detections
+from pitwatch.curation.footage import find_recordings
 from pitwatch.curation.sampling import sample_frames
 from pitwatch.images import read_image
 from pitwatch.video.files import VideoWriter
 from tests.support.blob_model import write_blob_model
+from tests.support.label_files import write_files
 from tests.support.scenes import background
 
 RATE = 5
@@ -113,6 +115,28 @@ def test_a_still_scene_is_one_frame_and_one_detection(tmp_path):
     detector = ScriptedDetector(lambda time: 0.4)
     video = write_video(tmp_path / "a.mp4", 10, lambda time: None)
     assert len(sample_frames([video], tmp_path / "out", detector)) == len(detector.calls) == 1
+
+
+def test_cameras_are_named_by_their_paths(tmp_path):
+    cameras = {
+        "tail/2026-03-01/08/VID_20260301_080000.mp4": "tail",
+        "face_20260301_080000.mp4": "face",
+        "2026-03-01/ch01-20260301080000.mp4": "ch01",
+        "0001.mp4": "footage",
+    }
+    video = write_video(tmp_path / "a.mp4", 1).read_bytes()
+    footage = write_files(tmp_path / "footage", dict.fromkeys(cameras, video))
+    found = find_recordings([footage], None)
+    assert {str(each.path.relative_to(footage)): each.camera for each in found} == cameras
+
+
+def test_classes_are_offered_as_the_model_spells_them(cli, tmp_path):
+    model = write_blob_model(tmp_path / "blob.onnx", ("person", "helmet"))
+    video, out = write_video(tmp_path / "a.mp4", 1), tmp_path / "out"
+    cli("data", "sample", video, "--model", model, "--classes", "PERSON", "-o", out)
+    suggested = COCO(out / "model-labelled/cvat-coco.json")
+    assert [each["name"] for each in suggested.cats.values()] == ["person"]
+    assert set(suggested.catToImgs) == set(suggested.cats)
 
 
 def test_with_no_model_there_are_no_boxes(cli, tmp_path):

@@ -59,6 +59,14 @@ def test_an_unknown_name_gets_the_nearest(sets, classes, aliases, nearest):
         load_dataset(sets, classes, aliases)
 
 
+def test_a_class_that_a_set_names_but_never_uses_is_told_and_can_be_masked(sets, tmp_path, logged):
+    helmets = write_yolo(tmp_path / "helmets", {"c.jpg": None}, f"1 {ROW}")
+    load_dataset([sets[0], helmets])
+    assert "--alias 'helmets:person=unused'" in logged.text
+    masked = load_dataset([sets[0], helmets], ["person", "helmet"], {"helmets:person": "unused"})
+    assert masked.train[1].labelled.tolist() == [False, True]
+
+
 def test_sets_in_folders_of_one_name_stay_apart(tmp_path):
     paths = [write_yolo(tmp_path / parent / "data", {"a.jpg": None}) for parent in "ab"]
     assert [name for name, _ in load_dataset(paths).sets()] == ["data", "data-2"]
@@ -105,6 +113,15 @@ def test_dslmf_classes_can_be_named(dslmf):
     aliases = {"guard plate 8": "shearer", "tumble": "person"}
     dataset = load_dataset(dslmf, ["person", "shearer"], aliases)
     assert names_in(dataset) == [["person"], ["person"], ["shearer"]]
+
+
+def test_a_renamed_dslmf_folder_is_not_lost_silently(dslmf, logged):
+    load_dataset(dslmf)
+    assert not logged.text
+    folder = dslmf / "DsLMF/data2023_yolo/towline _data2023_yolo"
+    folder.rename(folder.with_name("cables"))
+    assert "towline" not in load_dataset(dslmf).classes
+    assert "cables: this is not one of" in logged.text
 
 
 def test_one_dslmf_folder_is_a_set(dslmf):

@@ -51,6 +51,7 @@ def test_keypoints_are_not_a_polygon(tmp_path):
         ("0 1 0.5 0.6 1", [(0.7, 0, 1, 1)], "a.txt, line 1: the box runs 30%"),
         (f"0 {ROW}\n0 {ROW}", [BOX], "a.txt, line 2: this repeats"),
         ("0 0.5 0.5 0 0.2", [], "a.txt, line 1: the box has no area"),
+        ("0 0.5 0.5 1e-12 0.2", [], "a.txt, line 1: the box has no area"),
     ],
 )
 def test_boxes_are_mended_and_any_loss_is_told(rows, boxes, warning, tmp_path, logged):

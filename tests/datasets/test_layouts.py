@@ -60,7 +60,7 @@ SPLIT = {
     },
     "cvat yolo 1.1": {
         **pairs("obj_train_data", "obj_valid_data"),
-        "obj.data": "classes = 2\ntrain = data/train.txt\nvalid = data/valid.txt\n"
+        "obj.data": "classes = 2 # both\ntrain = 'data/train.txt'\nvalid = data/valid.txt\n"
         "names = data/obj.names\nbackup = backup/\n",
         "obj.names": NAMES,
         "train.txt": "data/obj_train_data/a.jpg\n",
@@ -181,8 +181,21 @@ def test_training_images_named_as_validation_are_no_validation_part(tmp_path, lo
     assert "line 2: these are the train images again" in logged.text
 
 
+def test_labels_that_a_set_in_a_subfolder_hides_are_named(tmp_path, logged):
+    write_files(tmp_path / "old", SPLIT["ultralytics"])
+    assert len(load_dataset(write_files(tmp_path, UNSPLIT["label studio coco"])).everything) == 2
+    assert "result.json: this is not read" in logged.text
+
+
+def test_coco_files_of_one_set_must_name_the_same_classes(tmp_path, logged):
+    helmets = coco("b.jpg") | {"categories": [{"id": 9, "name": "helmet"}]}
+    files = {"a.jpg": None, "b.jpg": None, "a.json": coco("a.jpg"), "b.json": helmets}
+    load_dataset(write_files(tmp_path, files))
+    assert "b.json: unlike the set's other files, this has no class 'person'" in logged.text
+
+
 def test_names_stay_as_they_were_typed(tmp_path):
-    files = {**ultralytics(""), "data.yaml": "names: [00_30, 90, no, 安全帽, coal miner, 1.50]"}
+    files = {**ultralytics(""), "data.yaml": "names: [00_30, 90, no, 安全帽, coal\xa0miner, 1.50]"}
     classes = load_dataset(write_files(tmp_path, files)).classes
     assert classes == ("00_30", "90", "no", "安全帽", "coal miner", "1.50")
 
@@ -190,7 +203,12 @@ def test_names_stay_as_they_were_typed(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.jpg": None, "a.txt": HELMET}, "Found no labelled set"),
+        ({"a.jpg": None, "a.txt": HELMET}, "Nothing names the classes"),
+        ({"a.jpg": None}, "has images, but no labels"),
+        ({"a.jpg": None, "a.json": {"shapes": []}}, r"a\.json is not COCO"),
+        ({"classes.txt": "a", "train.txt": "\n"}, r"train\.txt: this lists no image"),
+        ({"classes.txt": "# ours\na"}, "line 1: a comment here"),
+        ({"notes.md": ""}, "Found no images"),
         ({"data.yaml": "train: images"}, "has no 'names'"),
         ({"data.yaml": "nc: 3\nnames: [a, b]"}, "line 1: 'nc' is 3, but there are 2 names"),
         ({"data.yaml": "names: {0: a, 2: b}"}, "line 1: 'names' has no class 1"),

@@ -52,6 +52,12 @@ def test_an_unsplit_set_is_validated_even_beside_a_split_one(tmp_path):
     assert [sample.folder for sample in ready.val].count("own") == 2
 
 
+def test_another_sets_validation_part_does_not_stand_in_for_ones_own(tmp_path):
+    public = write_shapes_dataset(tmp_path / "public", 0, 10, classes=("person", "car"))
+    ready = load_dataset([public, write_yolo(tmp_path / "own", photographs(10))], ["person"])
+    assert [sample.folder for sample in ready.for_training().val] == ["public"] * 2 + ["own"] * 2
+
+
 def test_two_halves_of_one_set_are_not_split_again(tmp_path):
     files = {"a.jpg": None, "b.jpg": None, "train.json": coco("a.jpg"), "val.json": coco("b.jpg")}
     write_files(tmp_path, files)
@@ -105,6 +111,21 @@ def test_names_keep_together_frames_that_look_unlike(pattern, tmp_path):
         tmp_path, dict.fromkeys(group_of), lambda path: group_of[str(path.relative_to(folder))]
     )
     assert list(map(len, groups)) == [3, 1, 1]
+
+
+def test_folders_of_numbered_photographs_are_not_taken_for_clips(tmp_path):
+    images = photographs(20, "dusk/") | photographs(20, "lamp/") | photographs(20, "behavior/")
+    for part in split(load_dataset(write_yolo(tmp_path, images)).train, (0.6, 0.4)):
+        assert {sample.folder for sample in part} == {"dusk", "lamp", "behavior"}
+
+
+def test_a_long_clip_stays_together_through_a_change_of_scene(tmp_path):
+    images = {
+        f"{name}_{index}.jpg": frame
+        for seed, name in enumerate("abcde")
+        for index, frame in enumerate([*clip(seed, 6), *clip(seed + 5, 6)])
+    }
+    assert list(map(len, parts_of(tmp_path, images, lambda path: path.name[0]))) == [3, 1, 1]
 
 
 def test_one_camera_is_split_between_its_clips(tmp_path, logged):
@@ -162,6 +183,13 @@ def test_a_near_duplicate_across_the_split_is_told(change, tmp_path, logged):
     warn_if_split_leaks(load_dataset(tmp_path))
     assert "of 5 held-out images looked at, 1 are" in logged.text
     assert "second.jpg" in logged.text
+
+
+def test_a_leak_into_the_test_part_is_told(tmp_path, logged):
+    first, second = clip(0, 2)
+    write_yolo(tmp_path, {"train/a.jpg": first, "val/b.jpg": None, "test/c.jpg": second})
+    warn_if_split_leaks(load_dataset(tmp_path))
+    assert "c.jpg" in logged.text
 
 
 def test_unlike_scenes_with_a_lamp_in_one_place_are_not_alike():

@@ -52,6 +52,7 @@ class Report:
             "images": self.images,
             "left_out": self.left_out,
             "boxes": self.dataset.count_boxes(self.dataset.everything),
+            "ignored": int(self.dataset.everything.crowd.sum()),
             "parts": {
                 part: {
                     "images": len(each),

@@ -8,13 +8,10 @@ from pathlib import Path
 
 from pitwatch.curation.folders import UniqueNames
 from pitwatch.errors import InputError
-from pitwatch.images import walk_files
-from pitwatch.video.files import frame_rate
+from pitwatch.video.files import list_videos, read_frames
 
-_VIDEO_SUFFIX = re.compile(
-    r"\.(h?26[45]|asf|avi|dav|flv|hevc|m4v|mkv|mov|mp4|mpe?g|m?ts|webm|wmv)", re.IGNORECASE
-)
 _TIMESTAMP = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)[-_T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
+_LETTER = re.compile(r"[^\W\d_]")
 _MAX_NAME = 60  # characters of up to three bytes, within a file name's 255
 
 
@@ -27,13 +24,13 @@ class Recording:
 
 
 def find_recordings(footage: Sequence[Path], camera: str | None) -> list[Recording]:
-    """The camera is `camera`; or else, below a folder, the video's folder; or else its own name."""
+    """Each video once. Its camera is `camera`, or else what its path suggests."""
     recordings: dict[Path, Recording] = {}
     names = UniqueNames()
     for given in footage:
         for path, default_camera in _videos(given):
             if path.resolve() not in recordings:
-                frame_rate(path)  # refuses a bad file now, and not after hours of the others
+                next(read_frames(path))  # refuses a bad file now, and not after hours of others
                 its_camera = camera or default_camera
                 words = path.stem if its_camera in path.stem else f"{its_camera}_{path.stem}"
                 name = names.claim(re.sub(r"\W+", "_", words)[:_MAX_NAME].strip("_") or "video")
@@ -43,12 +40,19 @@ def find_recordings(footage: Sequence[Path], camera: str | None) -> list[Recordi
 
 def _videos(given: Path) -> Iterator[tuple[Path, str]]:
     if not given.is_dir():
-        yield given, _TIMESTAMP.split(given.stem)[0].strip("-_ ") or given.resolve().parent.name
+        yield given, _name_before_time(given) or given.resolve().parent.name
         return
-    paths = [folder / name for folder, names in walk_files(given) for name in names]
-    if not (videos := [path for path in paths if _VIDEO_SUFFIX.fullmatch(path.suffix)]):
+    if not (videos := list_videos(given)):
         raise InputError(f"Found no video in {given}. Give video files, or folders of them.")
-    yield from ((path, path.parent.resolve().name) for path in videos)
+    for path in videos:
+        folders = path.parent.relative_to(given).parts
+        named = [name for name in folders if _LETTER.search(name)]  # not a date or an hour
+        in_file_name = _TIMESTAMP.search(path.stem) and _name_before_time(path)
+        yield path, named[-1] if named else in_file_name or given.resolve().name
+
+
+def _name_before_time(path: Path) -> str:
+    return _TIMESTAMP.split(path.stem)[0].strip("-_ ")
 
 
 def _started(path: Path) -> datetime | None:

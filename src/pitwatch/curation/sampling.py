@@ -64,8 +64,9 @@ def sample_frames(
         picks = _thinned(picks, count, scratch)
         _write_record(picks, scratch / "frames.json")
         if detector:
-            names = classes or detector.classes
-            write_suggestions(picks, detector.classes, names, scratch / SUGGESTIONS_FOLDER)
+            wanted = {name.casefold() for name in classes or detector.classes}
+            offered = [name for name in detector.classes if name.casefold() in wanted]
+            write_suggestions(picks, detector.classes, offered, scratch / SUGGESTIONS_FOLDER)
     if len(picks) < count:
         log.info(
             "Only %d frames differ from one another. A lower --every may find more.", len(picks)

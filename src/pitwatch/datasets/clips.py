@@ -11,7 +11,9 @@ from pitwatch.datasets.samples import Samples
 _ROBOFLOW_COPY = re.compile(r"(.+?)(?:_(?:jpe?g|png|bmp))?\.rf\.\w+", re.IGNORECASE)
 _LABEL_STUDIO_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)(?<!\d{8}-)")
 _NUMBERED = re.compile(r"(.*?)(?<!\d)(\d{1,18})(\D*)", re.DOTALL)
-_VIDEO_WORD = re.compile(r"frame|clip|video|cam(era)?[-_ \d]|mp4|avi|mkv|\u5e27", re.IGNORECASE)
+_VIDEO_WORD = re.compile(
+    r"frame|video|\u5e27|(?<![a-z])(clips?|cam|camera|mp4|avi|mkv)(?![a-z])", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,7 +86,7 @@ class Dataset:
     def _incomplete_sets(self) -> set[str]:
         """Those that lack a train or a val part, unless another set is plainly their other half."""
         lacking = {
-            name: (each, origin.labelled.tobytes())
+            name: (each, origin.own_classes)
             for name, each in self.sets()
             if not (each.train and each.val) and not (origin := each.everything.origin(0)).settled
         }

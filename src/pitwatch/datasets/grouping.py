@@ -8,14 +8,16 @@ from pitwatch.datasets.likeness import SAME_SCENE, blocks, likeness
 
 # A series with more of the set than this is probably only how the set was numbered.
 LARGEST_UNPROVEN_CLIP = 0.4
+# A longer series is a folder of photographs, unless this share of it follows on from the last.
+LONGEST_UNPROVEN_CLIP, LEAST_CONTINUITY = 10, 0.2
 
 
 def find_groups(signatures: Floats, names: Names, least_likeness: float) -> Ints:
     """A number for each image, which it shares with all that it must stay with."""
     groups = _Groups(len(signatures))
-    is_clip = names.from_video | (names.share <= LARGEST_UNPROVEN_CLIP)
     earlier, later = successive(names)
-    linked = is_clip[earlier] | same_scene(signatures, names, earlier, later)
+    follows = same_scene(signatures, names, earlier, later)
+    linked = follows | _in_a_clip(names, earlier[follows])[earlier]
     for pair in np.column_stack([earlier, later])[linked]:
         groups.merge(pair)
     for rows, columns in blocks(len(signatures), len(signatures)):
@@ -26,6 +28,14 @@ def find_groups(signatures: Floats, names: Names, least_likeness: float) -> Ints
         for row in np.flatnonzero(alike.any(axis=1)):
             groups.merge(np.append(np.flatnonzero(alike[row]) + columns.start, row + rows.start))
     return groups.ids
+
+
+def _in_a_clip(names: Names, followed: Ints) -> Bools:
+    """For each image: is its series one clip? `followed` have a next image of the same scene."""
+    lengths = np.bincount(names.series)
+    continuity = np.bincount(names.series[followed], minlength=len(lengths)) / lengths
+    plausible = (lengths <= LONGEST_UNPROVEN_CLIP) | (continuity >= LEAST_CONTINUITY)
+    return names.from_video | (plausible[names.series] & (names.share <= LARGEST_UNPROVEN_CLIP))
 
 
 def successive(names: Names) -> tuple[Ints, Ints]:

@@ -47,7 +47,7 @@ def warn_if_split_leaks(dataset: Dataset) -> None:
 
     On a large set it looks at a sample, so it is quick whatever the size.
     """
-    held_out = dataset.val or dataset.test
+    held_out = dataset.val + dataset.test
     if not dataset.train or not held_out:
         return
     held_out = held_out.take(held_out.spread(QUICK_HELD_OUT))

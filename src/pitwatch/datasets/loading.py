@@ -88,7 +88,25 @@ def join(
             )
     parts = [_renumbered(each, new_ids, len(chosen), len(useful) > 1) for each, new_ids in useful]
     joined = (concatenate([each[part] for each in parts]) for part in PARTS)
-    return Dataset(tuple(chosen.values()), *joined)
+    dataset = Dataset(tuple(chosen.values()), *joined)
+    if len(useful) > 1:
+        _warn_of_named_but_unlabelled(dataset)
+    return dataset
+
+
+def _warn_of_named_but_unlabelled(dataset: Dataset) -> None:
+    """People often give every set one list of names, which hides what each does not label."""
+    in_all = dataset.count_boxes(dataset.everything)
+    for name, each in dataset.sets():
+        samples = each.everything
+        counts = zip(dataset.count_boxes(samples).items(), samples[0].labelled, strict=True)
+        absent = [word for (word, count), named in counts if named and in_all[word] and not count]
+        if absent and len(samples.boxes):
+            log.warning(
+                "The set '%s' names %s but has no such box, so any in its images are background. "
+                "If it does not label them, add --alias '%s:%s=unused' and --classes.",
+                *(name, ", ".join(absent), name, absent[0]),
+            )
 
 
 def _distinct(names: Sequence[str]) -> dict[str, str]:
@@ -128,8 +146,9 @@ def _renumbered(
     """The set's parts with the joined classes' numbers. A new id of -1 drops the class."""
     labelled = np.isin(np.arange(classes), new_ids)
     merges_classes = labelled.sum() < sum(new_id >= 0 for new_id in new_ids)
+    own_classes = frozenset(found.classes)
     origins = tuple(
-        Origin(found.name, origin.subfolder, labelled, joined, found.settled)
+        Origin(found.name, origin.subfolder, labelled, joined, found.settled, own_classes)
         for origin in found.parts["train"].origins
     )
     parts = {}

@@ -34,6 +34,7 @@ class Origin:
     labelled: Bools
     joined: bool = False
     settled: bool = False  # `data split` chose its parts, so an empty one is meant to be
+    own_classes: frozenset[str] = frozenset()  # as its set names them, whichever were chosen
 
     @property
     def folder(self) -> str:

@@ -35,7 +35,7 @@ DataArgument = Annotated[
 ]
 FolderOption = Annotated[Path, typer.Option("-o", "--out", metavar="DIR", help="A new folder.")]
 
-_LEAKS_SHOWN = 10
+_MOST_SHOWN = 20  # of each kind of fault, and of leaks
 
 
 @app.command()
@@ -145,6 +145,8 @@ def _print_counts(dataset: "Dataset") -> None:
         ["background images", *(samples.background for samples in parts.values())],
         *([f"boxes: {name}", *(each[name] for each in boxes)] for name in dataset.classes),
     ]
+    if parts["all"].crowd.any():
+        rows.append(["of them, regions to ignore", *(each.crowd.sum() for each in parts.values())])
     print_table(["", *parts], rows)
 
 
@@ -156,10 +158,14 @@ def _print_report(report: "Report") -> None:
     if report.left_out:
         print(f"\n{report.left_out:,} more images have no labels, and are left out.")
     print("\nFaults:" if report.faults.kept else "\nNo faults.")
+    seen: Counter[tuple[str, str]] = Counter()
     for fault in report.listed_faults:
-        print(f"  {fault.level}: {fault.message}")
-    if unlisted := report.faults.counts.total() - len(report.faults.kept):
-        print(f"  and {unlisted:,} more of the same kinds")
+        seen[fault.level, fault.kind] += 1
+        if seen[fault.level, fault.kind] <= _MOST_SHOWN:
+            print(f"  {fault.level}: {fault.message}")
+    for (level, kind), count in report.faults.counts.items():
+        if count > _MOST_SHOWN:
+            print(f"  {count:,} {level}s in all of the kind '{kind}': --json lists more")
     if not report.leak_count:
         print("\nNo near-duplicates across parts.")
         return
@@ -167,7 +173,7 @@ def _print_report(report: "Report") -> None:
         f"\nThe split leaks: {report.leak_count:,} held-out images have near-duplicates in another "
         "part. `pitwatch data split` makes a split that does not."
     )
-    for leak in report.leaks[:_LEAKS_SHOWN]:
+    for leak in report.leaks[:_MOST_SHOWN]:
         print(f"  {leak.image} is like {leak.twin}")
-    if report.leak_count > _LEAKS_SHOWN:
+    if report.leak_count > _MOST_SHOWN:
         print("  --json lists more")

@@ -17,6 +17,7 @@ from pitwatch.errors import InputError
 MAX_IMAGES = 1_000_000
 MAX_CLASSES = 10_000
 SLIGHT_OVERHANG = 0.1  # of the image's side
+LEAST_SIDE = 1e-6  # likewise; a smaller box would have no area in 32 bits
 
 Corners = tuple[float, float, float, float]
 
@@ -41,14 +42,19 @@ class LabelledSet:
     settled: bool = False  # as in `Origin`
 
 
+def _tidied(name: str) -> str:
+    """A no-break or doubled space would make a second class that looks like the first."""
+    return " ".join(name.split())
+
+
 class SetBuilder:
     def __init__(self, root: Path, format_name: str, classes: Sequence[str], faults: Faults):
         self.root = root
-        self.classes = list(classes)
+        self.classes = list(map(_tidied, classes))
         self.faults = faults
         self.left_out = 0
         self._format = format_name
-        self._class_ids = {name: index for index, name in enumerate(classes)}
+        self._class_ids = {name: index for index, name in enumerate(self.classes)}
         self._subfolders: dict[str, int] = {}
         self._paths: list[bytes] = []
         self._seen: dict[Part, set[bytes]] = {part: set() for part in PARTS}
@@ -57,7 +63,7 @@ class SetBuilder:
 
     def class_id(self, name: str) -> int:
         """For formats that name a class where they use it."""
-        if name not in self._class_ids:
+        if (name := _tidied(name)) not in self._class_ids:
             self._class_ids[name] = len(self.classes)
             self.classes.append(name)
         return self._class_ids[name]
@@ -116,7 +122,7 @@ class SetBuilder:
     def _inside_image(self, label: Label) -> Corners | None:
         """The box cut to the image's edges, or None if it is of no use."""
         x1, y1, x2, y2 = label.corners
-        if 0 <= x1 < x2 <= 1 and 0 <= y1 < y2 <= 1:
+        if 0 <= x1 < x2 - LEAST_SIDE and 0 <= y1 < y2 - LEAST_SIDE and x2 <= 1 and y2 <= 1:
             return label.corners
         overhang = max(-x1, -y1, x2 - 1, y2 - 1)
         cut = (max(x1, 0), max(y1, 0), min(x2, 1), min(y2, 1))
@@ -126,7 +132,7 @@ class SetBuilder:
         elif overhang > 1 or cut[2] < cut[0] or cut[3] < cut[1]:
             problem = "the box lies outside the image. Check its units, or delete it."
             self.faults.add("error", "bad box", label.place, problem)
-        elif cut[2] == cut[0] or cut[3] == cut[1]:
+        elif min(cut[2] - cut[0], cut[3] - cut[1]) <= LEAST_SIDE:
             problem = "the box has no area, so it is left out."
             self.faults.add("warning", "empty box", label.place, problem)
         else:

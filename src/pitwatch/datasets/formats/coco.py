@@ -41,8 +41,14 @@ def looks_like_coco(path: Path) -> bool:
 def read_coco_set(root: Path, files: Sequence[Path], faults: Faults) -> LabelledSet:
     builder = SetBuilder(root, "COCO", [], faults)
     finder = Finder()
-    for path in files:
-        _CocoFile(path, builder, finder).read()
+    named = [_CocoFile(path, builder, finder).read() for path in files]
+    for path, class_ids in zip(files, named, strict=True):
+        if lacking := [name for i, name in enumerate(builder.classes) if i not in class_ids]:
+            problem = (
+                f"unlike the set's other files, this has no class '{lacking[0]}', so any in its "
+                "images are background. If it is a separate set, give it its own --data."
+            )
+            faults.add("warning", "other classes", Place(path), problem)
     return builder.finish()
 
 
@@ -90,7 +96,8 @@ class _CocoFile:
         self._class_ids = dict(self._categories())
         self._bases = self._image_folders()
 
-    def read(self) -> None:
+    def read(self) -> set[int]:
+        """Add its images to the set, and return the classes that it names."""
         by_image: dict[str, list[int]] = defaultdict(list)
         for index, annotation in enumerate(self._document["annotations"]):
             by_image[str(annotation.get("image_id"))].append(index)
@@ -106,6 +113,7 @@ class _CocoFile:
         for image_id, indices in by_image.items():
             problem = f"no image has the id {image_id}. Add the image, or delete its annotations."
             self._faults.add("error", "labels without image", self._place(indices[0]), problem)
+        return set(self._class_ids.values())
 
     def _categories(self) -> Iterator[tuple[str, int]]:
         categories = self._document["categories"]

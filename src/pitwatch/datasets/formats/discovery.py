@@ -17,6 +17,7 @@ from pitwatch.datasets.formats.yolo import (
     read_yaml_set,
 )
 from pitwatch.errors import InputError
+from pitwatch.images import walk_images
 from pitwatch.yaml_files import read_yaml
 
 FORMAT_VERSION = 1  # of the `data.yaml` that `data split` writes
@@ -73,7 +74,7 @@ def _read_yaml(path: Path, faults: Faults) -> list[LabelledSet]:
 
 
 def _read_folder(folder: Path, faults: Faults) -> list[LabelledSet]:
-    if subsets := find_dslmf_folders(folder):
+    if subsets := find_dslmf_folders(folder, faults):
         return [read_dslmf_set(subset, faults) for subset in subsets]
     if description := _description_in(folder):
         return _read_file(description, faults)
@@ -81,11 +82,7 @@ def _read_folder(folder: Path, faults: Faults) -> list[LabelledSet]:
     if len(entries) == 1 and entries[0].is_dir() and not part_of_folder(entries[0].name):
         return _read_folder(entries[0], faults)  # as unpacking an archive leaves it
     if inner := [path for path in entries if path.is_dir() and _description_in(path)]:
-        if len(inner) == 1:
-            return _read_folder(inner[0], faults)
-        raise InputError(
-            f"{folder} holds several sets ({inner[0].name}, {inner[1].name}). Give each by itself."
-        )
+        return _read_inner_set(folder, inner, faults)
     if files := _coco_files(folder):
         return [read_coco_set(folder, files, faults)]
     names_file = find_names_file(folder)
@@ -98,6 +95,18 @@ def _read_folder(folder: Path, faults: Faults) -> list[LabelledSet]:
     if xml_files:
         return [read_voc_set(folder, xml_files, faults)]
     raise InputError(_why_no_set(folder))
+
+
+def _read_inner_set(folder: Path, inner: list[Path], faults: Faults) -> list[LabelledSet]:
+    if len(inner) > 1:
+        raise InputError(
+            f"{folder} holds several sets ({inner[0].name}, {inner[1].name}). Give each by itself."
+        )
+    others = (find_names_file(folder, ("",)), *_coco_files(folder), *find_xml_files(folder))
+    if other := next((path for path in others if path and inner[0] not in path.parents), None):
+        problem = f"this is not read, since the set is taken to be the one in {inner[0]}."
+        faults.add("warning", "unread labels", Place(other), problem)
+    return _read_folder(inner[0], faults)
 
 
 def _description_in(folder: Path) -> Path | None:
@@ -146,4 +155,11 @@ def _why_no_set(folder: Path) -> str:
     for above in folder.parents[:2]:
         if (above / "data.yaml").is_file():
             return f"{folder} has no list of classes. Did you mean the set {above}?"
-    return f"Found no labelled set in {folder}. {_KINDS}"
+    image = next((images[0] for _, images in walk_images(folder)), None)
+    if not image:
+        return f"Found no images in {folder}. {_KINDS}"
+    if _has_twin(image, ".txt", folder):
+        return f"Nothing names the classes of {folder}. Put a classes.txt there, a name a line."
+    if other := next(folder.glob("[!.]*.json"), None):
+        return f"Found no labelled set in {folder}: {other.name} is not COCO JSON. {_KINDS}"
+    return f"{folder} has images, but no labels that pitwatch reads. {_KINDS}"

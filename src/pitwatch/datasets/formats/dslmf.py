@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from pitwatch.datasets.faults import Faults
+from pitwatch.datasets.faults import Faults, Place
 from pitwatch.datasets.formats.builder import Label, LabelledSet
 from pitwatch.datasets.formats.yolo import find_names_file, read_names
 from pitwatch.datasets.formats.yolo_images import YoloReader
@@ -33,11 +33,16 @@ _CLASSES = {
 _FOLDER = re.compile(r"(.+?)[ _]+data2023_yolo")
 
 
-def find_dslmf_folders(root: Path) -> list[Path]:
+def find_dslmf_folders(root: Path, faults: Faults) -> list[Path]:
     """Those at `root`, which may be one of them or any folder of the archive above them."""
     above = (root, root / "data2023_yolo", root / "DsLMF/data2023_yolo")
-    folders = [root, *(folder for parent in above for folder in parent.glob("*data2023_yolo"))]
-    return [folder for key in _CLASSES for folder in folders if _subject(folder) == key]
+    folders = [root, *(folder for parent in above for folder in sorted(parent.glob("[!._]*/")))]
+    known = [folder for key in _CLASSES for folder in folders if _subject(folder) == key]
+    for folder in folders[1:]:
+        if known and folder.parent == known[0].parent and folder not in known:
+            problem = "this is not one of DsLMF+'s six folders, so it is not read."
+            faults.add("warning", "unread labels", Place(folder), problem)
+    return known
 
 
 def read_dslmf_set(folder: Path, faults: Faults) -> LabelledSet:

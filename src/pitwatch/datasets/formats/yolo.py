@@ -1,5 +1,6 @@
 """The files that describe a YOLO set: `data.yaml`, Darknet's `.data`, or a list of names alone."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from pitwatch.images import is_image
 
 MAX_BYTES = 1 << 20
 
+_COMMENT = re.compile(r"(^|\s)[#;].*")
 _NAMES_FILES = ("classes.txt", "*.names", "_darknet.labels", "labels.txt", "names.txt")
 
 
@@ -55,9 +57,9 @@ def read_yaml_set(path: Path, document: Any, faults: Faults) -> LabelledSet:
 def read_darknet_set(path: Path, faults: Faults) -> LabelledSet:
     settings: dict[str, tuple[str, Place]] = {}
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), start=1):
-        key, _, value = line.partition("=")
-        if value.strip() and not key.lstrip().startswith(("#", ";")):
-            settings[key.strip().lower()] = (value.strip(), Place(path, number))
+        key, _, value = _COMMENT.sub("", line).partition("=")
+        if value := value.strip().strip("\"'"):
+            settings[key.strip().lower()] = (value, Place(path, number))
     if "names" not in settings:
         raise InputError(f"{path} has no 'names'. Add a line such as names = obj.names.")
     classes = _read_named_file(*settings["names"])
@@ -111,7 +113,13 @@ def find_names_file(folder: Path, depths: tuple[str, ...] = ("", "*/", "*/*/")) 
 
 
 def read_names(path: Path) -> list[str]:
-    lines = (line.strip() for line in read_text(path, MAX_BYTES).split("\n"))
+    lines = [line.strip() for line in read_text(path, MAX_BYTES).split("\n")]
+    for number, line in enumerate(lines, start=1):
+        if line.startswith("# "):  # labelling tools count it, and people do not
+            raise InputError(
+                f"{path}, line {number}: a comment here would shift the classes' numbers. "
+                "Delete it, and write only a name on each line."
+            )
     if names := list(filter(None, lines)):
         return names
     raise InputError(f"{path} names no class. Write one name on each line.")
