@@ -6,9 +6,11 @@ from itertools import islice, pairwise
 import pytest
 
 from pitwatch.video import live
+from pitwatch.video.framing import FRAMES_TO_LEARN
 from pitwatch.video.live import CameraError, LiveCamera, probe
 from pitwatch.video.sources import parse_source
 from tests.support.clips import scene_clip
+from tests.support.encoding import Encoding
 from tests.support.rtsp import LOOPBACK, MjpegCamera, RtspServer, free_port
 
 # MediaMTX cannot check a password with a colon, so the MJPEG camera's has that.
@@ -74,14 +76,26 @@ def test_a_failure_says_why_and_leaves_the_password_nowhere(server, mistake, rea
     )
 
 
-def test_a_hung_camera_times_out(server, monkeypatch):
-    monkeypatch.setattr(live, "READ_TIMEOUT", 1.0)
-    sender = server.camera("hung", clip())
-    frames = LiveCamera(parse_source(sender.url)).read()
-    next(frames)
-    sender.hang()
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_frames_are_exact_and_none_waits_for_the_next_until_a_hang_times_out(
+    server, monkeypatch, codec
+):
+    monkeypatch.setattr(live, "READ_TIMEOUT", 2.0)
+    sent = clip(codec, rate=25, size=(192, 144))
+    sender, pictures = server.camera(f"hung{codec}", sent), []
+
+    def read_until_it_fails():
+        for frame, _ in LiveCamera(parse_source(sender.url)).read():
+            pictures.append(frame.luma().tobytes())
+            if frame.index == FRAMES_TO_LEARN + 5:
+                sender.hang()
+
     with pytest.raises(CameraError, match="nothing came in time"):
-        list(frames)
+        read_until_it_fails()
+    expected = [frame.luma().tobytes() for frame in Encoding(codec).decode(sent.packets)]
+    numbers = [expected.index(picture) for picture in pictures]
+    assert {(after - before) % len(expected) for before, after in pairwise(numbers)} == {1}
+    assert numbers[-1] == sent.packets.index(sender.last_sent)
 
 
 def test_damaged_frames_are_left_out(server, monkeypatch):

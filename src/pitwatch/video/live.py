@@ -1,21 +1,23 @@
 """Reading a live camera with the least delay, and never for longer than a timeout."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import av
-from av.container import InputContainer
+from av.container import Flags, InputContainer
 
 from pitwatch.errors import PitwatchError
 from pitwatch.images import MAX_PIXELS
 from pitwatch.video.files import PacketListener, frame_rate, read_frames
 from pitwatch.video.frame import Frame
+from pitwatch.video.framing import CODECS, FrameAssembler
 from pitwatch.video.sources import Kind, Source
 
 Transport = Literal["tcp", "udp"]
+VideoPacket: TypeAlias = "av.Packet[av.VideoStream]"
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0
@@ -23,7 +25,11 @@ PICTURE_TIMEOUT = 20.0  # with packets but no good picture: longer than cameras 
 
 _FORMATS: dict[Kind, str] = {"rtsp": "rtsp", "http": "mpjpeg", "usb": "v4l2"}
 _OPTIONS: dict[Kind, dict[str, str]] = {
-    "rtsp": {"allowed_media_types": "video", "max_delay": "100000"},  # to reorder UDP, in µs
+    "rtsp": {
+        "allowed_media_types": "video",
+        "max_delay": "100000",  # to reorder UDP, in µs
+        "fflags": "+noparse+nofillin",  # `framing` is a frame quicker
+    },
     "http": {"http_proxy": "none"},  # or FFmpeg hands the password to a proxy in the environment
     "usb": {},
 }
@@ -111,24 +117,44 @@ class LiveCamera:
     ) -> Iterator[tuple[Frame, float]]:
         stream = self._video_stream(container)
         timeline = _Timeline(stream, stamped=self.source.kind != "http")
+        whole_packets = self._packet_maker(container, stream)
         last_picture, started = self._clock(), False
-        for packet in container.demux(stream):
+        for piece in container.demux(stream):
             arrived = self._clock()
             if not wanted():
                 return
             if arrived - last_picture > PICTURE_TIMEOUT:
                 raise self._error("it sends no picture that can be decoded")
-            # Before a keyframe, H.265 decodes to grey with no error.
-            started = started or packet.is_keyframe
-            if not started or not packet.size:
-                continue
-            for decoded in self._decode(packet):
-                last_picture = arrived
-                yield Frame(decoded, self._next_index, timeline.place(decoded, arrived)), arrived
-                self._next_index += 1
-            if self._on_packet:
-                self._on_packet(packet, arrived)
+            for packet in whole_packets(piece) if piece.size else ():
+                # Before a keyframe, H.265 decodes to grey with no error.
+                started = started or packet.is_keyframe
+                if not started:
+                    continue
+                for decoded in self._decode(packet):
+                    last_picture, filmed = arrived, timeline.place(decoded, arrived)
+                    yield Frame(decoded, self._next_index, filmed), arrived
+                    self._next_index += 1
+                if self._on_packet:
+                    self._on_packet(packet, arrived)
         raise self._error("the stream ended")
+
+    def _packet_maker(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Callable[[VideoPacket], Iterable[VideoPacket]]:
+        """A function from what the demuxer gives to packets of one frame each."""
+        if self.source.kind != "rtsp" or self.codec not in CODECS:
+            container.flags &= ~(Flags.no_parse | Flags.no_fillin).value
+            return lambda packet: [packet]
+        assembler = FrameAssembler(self.codec)
+
+        def assemble(piece: VideoPacket) -> Iterator[VideoPacket]:
+            for frame in assembler.add(bytes(piece), piece.pts):
+                packet: VideoPacket = av.Packet(b"".join(frame.pieces))
+                packet.stream, packet.time_base = stream, piece.time_base
+                packet.pts, packet.is_keyframe = frame.pts, frame.is_keyframe
+                yield packet
+
+        return assemble
 
     def _video_stream(self, container: InputContainer) -> av.VideoStream:
         if not container.streams.video or container.streams.video[0].codec_context is None:
@@ -140,7 +166,7 @@ class LiveCamera:
         self.codec = decoder.name
         return stream
 
-    def _decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
+    def _decode(self, packet: VideoPacket) -> list[av.VideoFrame]:
         """A damaged frame is patched from earlier ones, which could hide a person: leave it out."""
         try:
             frames = packet.decode()
