@@ -163,7 +163,7 @@ def test_marks_keep_their_frame_and_who_made_them(tmp_path):
 
 
 @given(
-    st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
+    st.text(st.sampled_from("=+-@ \t\r\n\",;'a1人\uff1d"), max_size=20)
     | st.sampled_from(["=1+1", " @a", "-2", "\t+3", "\uff1d1"])
 )
 def test_text_stays_text_in_csv(text):

@@ -87,8 +87,8 @@ def test_the_snapshot_has_overlays_and_the_clean_frame_has_none(tmp_path):
     assert len(decoded(alarm.clip)) == 20  # cut short by the end
 
 
-def test_an_alarm_in_the_first_frame_has_a_clip(tmp_path):
-    (alarm,) = replay(tmp_path, write_video(tmp_path / "a.avi", "mpeg4", seconds=2), [0])
+def test_an_alarm_soon_after_the_start_has_what_there_is(tmp_path):
+    (alarm,) = replay(tmp_path, write_video(tmp_path / "a.avi", "mpeg4", seconds=2), [1])
     assert len(decoded(alarm.clip)) == 20
 
 

@@ -20,7 +20,6 @@ class Box:
             self.recorder = stack.enter_context(recording(folder, sending=True))
             self.reporter = Reporter(mqtt, metrics, self.recorder.journal, lambda: self.state)
             stack.enter_context(closing(self.reporter))
-            stack.callback(self.reporter.watchdog.close)
             self.reporter.start()
             self.close = stack.pop_all().close
 

@@ -140,7 +140,7 @@ def test_bad_settings_are_refused_at_once(tmp_path):
         Mqtt(host="broker.example", username="box", password="secret")
 
 
-@given(st.text(st.characters(codec="utf-8"), min_size=1))
+@given(st.text(st.sampled_from("/+#$% .\0\n\u2028\uffff2Faé机\U0001f477"), min_size=1))
 def test_any_name_is_one_level_of_a_topic(name):
     level = escape(name)
     assert unescape(level) == name

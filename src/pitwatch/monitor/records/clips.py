@@ -109,18 +109,18 @@ class Reel:
             newest = self._groups[-1][-1].arrived
             if at - newest > STALE_AFTER:
                 return None
-            at = min(at, newest)  # for a camera that has gone, its last moments
+            seen = min(at, newest)  # for a camera that has gone, its last moments
             clip = self._open[-1] if self._open else None
-            if clip and clip.packets[0].arrived <= at <= clip.shared_until:
+            if clip and clip.packets[0].arrived <= seen <= clip.shared_until:
                 clip.ends = max(clip.ends, at + after)
             else:
-                earlier = sum(group[0].arrived <= at - before for group in self._groups)
+                earlier = sum(group[0].arrived <= seen - before for group in self._groups)
                 groups = list(self._groups)[max(0, earlier - 1) :]
                 packets = [packet for group in groups for packet in group]
                 path = stem.with_suffix(self._codec.suffix)
                 clip = Clip(path, self._codec, packets, at + after, at + after, self._size)
                 self._open.append(clip)
-            return clip.path, round(max(0.0, at - clip.packets[0].arrived), 3)
+            return clip.path, round(max(0.0, seen - clip.packets[0].arrived), 3)
 
     def tick(self) -> None:
         with self._lock:

@@ -74,9 +74,11 @@ class Recorder:
         uid = f"{self._run_name}-{next(self._numbers)}"
         # A file name in an error message may hold bytes that are not UTF-8.
         detail = event.detail[:MAX_DETAIL].encode(errors="replace").decode()
+        facts: dict[str, Any] = vars(event) | {"detail": detail}
+        if evidence:
+            facts |= self._gather(event, evidence, f"{media_name(now)}-{uid}")
         record = Record(
-            **vars(event) | {"detail": detail},
-            **self._gather(event, evidence, f"{media_name(now)}-{uid}") if evidence else {},
+            **facts,
             uid=uid,
             wall_time=now,
             kind=_kind_of(event),

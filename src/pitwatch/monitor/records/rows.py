@@ -57,7 +57,7 @@ def as_first_recorded(row: sqlite3.Row, folder: Path) -> Record:
 
 def as_it_stands(row: sqlite3.Row, folder: Path) -> Record:
     """From a row of `SELECT_RECORDS`. Only media that are on the disk are named."""
-    media = {key: row[key] and _if_present(folder / row[key]) for key in MEDIA_FIELDS}
+    media: dict[str, Any] = {key: row[key] and _present(folder / row[key]) for key in MEDIA_FIELDS}
     later = ("duration", "mark", "marked_by")
     return Record(
         **_facts(row), **media, **{key: row[key] for key in later}, standing=bool(row["standing"])
@@ -71,5 +71,5 @@ def _facts(row: sqlite3.Row) -> dict[str, Any]:
     }
 
 
-def _if_present(path: Path) -> Path | None:
+def _present(path: Path) -> Path | None:
     return path if path.is_file() else None

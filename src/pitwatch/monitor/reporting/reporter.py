@@ -22,7 +22,7 @@ class Reporter:
     ) -> None:
         self._outbox, self._state = outbox, state
         self._publisher, self._endpoint = self._new_publisher(mqtt), self._new_endpoint(metrics)
-        self.watchdog = Watchdog(lambda: state().alive)
+        self._watchdog = Watchdog(lambda: state().alive)
 
     @property
     def broker_problem(self) -> str | None:
@@ -30,9 +30,9 @@ class Reporter:
         return publisher.problem if publisher else None
 
     def start(self) -> None:
-        for part in filter(None, (self._publisher, self._endpoint)):
-            part.start()
-        self.watchdog.start()
+        _hand_over(None, self._publisher)
+        _hand_over(None, self._endpoint)
+        self._watchdog.start()
 
     def reconfigure(self, mqtt: Mqtt | None, metrics: Metrics | None) -> None:
         """Changes nothing if it raises. A part whose settings are the same runs on."""
@@ -49,8 +49,9 @@ class Reporter:
             self._publisher = publisher
 
     def close(self) -> None:
-        for part in filter(None, (self._publisher, self._endpoint)):
-            part.close()
+        self._watchdog.close()
+        _hand_over(self._publisher, None)
+        _hand_over(self._endpoint, None)
 
     def _new_publisher(self, mqtt: Mqtt | None) -> Publisher | None:
         return Publisher(mqtt, self._outbox, self._state) if mqtt else None

@@ -58,7 +58,7 @@ class Session:
             self._turn_until(lambda: len(self._unanswered) < IN_FLIGHT)
             properties = None
             if message.expires and self._settings.version != "3.1.1":
-                properties = Properties(PacketTypes.PUBLISH)
+                properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
                 properties.MessageExpiryInterval = message.expires
             payload = _encoded(message.payload)
             sent = self._client.publish(message.topic, payload, 1, message.retain, properties)

@@ -73,7 +73,6 @@ class Books:
 
     def close(self) -> None:
         """The store is last, so that it notes how far the broker got."""
-        self._reporter.watchdog.close()
         self._reporter.close()
         self._recorder.close()
 
