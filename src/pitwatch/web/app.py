@@ -22,8 +22,12 @@ MAX_CONNECTIONS = 500
 
 
 def make_app(access: Access, routers: Iterable[APIRouter]) -> FastAPI:
-    # FastAPI's documentation pages load their scripts from outside.
-    app = FastAPI(title="pitwatch", version=version("pitwatch"), openapi_url=None)
+    app = FastAPI(
+        title="pitwatch",
+        version=version("pitwatch"),
+        openapi_url=None,  # its documentation pages would load their scripts from outside
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+    )
     app.state.access = access
     app.add_middleware(Gate, web=access.web)
     app.add_exception_handler(PitwatchError, _explain)

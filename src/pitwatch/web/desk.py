@@ -67,7 +67,7 @@ class Desk:
             for name, machine in site.machines.items()
             if name in status["machines"]
         ]
-        faults = [*status["faults"], *([] if status["alive"] else ["monitor_stuck"])]
+        faults = [*status["faults"], *([] if status["alive"] else ["hung"])]
         box = BoxView(
             site.mqtt.box if site.mqtt else socket.gethostname(), cameras, machines, faults
         )

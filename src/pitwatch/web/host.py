@@ -14,6 +14,7 @@ from multiprocessing.connection import Pipe
 from typing import TYPE_CHECKING
 
 from pitwatch.errors import InputError
+from pitwatch.monitor.site.records import is_loopback
 from pitwatch.monitor.site.web import Web
 from pitwatch.web.alarms import AlarmList
 from pitwatch.web.desk import Desk
@@ -93,8 +94,7 @@ class _Host:
         with listen(web) as listener:
             address = web.address(listener.getsockname()[1])
             log.info("The control room is at %s", address)
-            if self._monitor.books:
-                self._monitor.books.link = address
+            self._tell_hub(web, address)
             while self._wait_for(listener, web):
                 with self._page(listener) as (process, lifeline):
                     if not self._wait_for(lifeline, web):
@@ -103,6 +103,13 @@ class _Host:
                 if failed:
                     log.warning("The page's process failed. Monitoring goes on.")
                     self._stopping.wait(LOOK_EVERY)
+
+    def _tell_hub(self, web: Web, address: str) -> None:
+        """From another computer, a loopback address would lead to the wrong box."""
+        books, broker = self._monitor.books, self._monitor.setup.site.mqtt
+        if books:
+            is_reachable = not web.is_local or (broker and is_loopback(broker.host))
+            books.link = address if is_reachable else None
 
     def _wait_for(self, channel: socket.socket, web: Web) -> bool:
         """Until `channel` is readable. False if the monitor stops or the settings change first."""

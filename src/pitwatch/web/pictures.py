@@ -55,10 +55,10 @@ class Encoded:
 
 
 class Pictures:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, clock: Callable[[], float] = time.monotonic) -> None:
         self._desk = desk
-        self._small: Shared[Encoded | None] = Shared()
-        self._large: Shared[Encoded | None] = Shared()
+        self._small: Shared[Encoded | None] = Shared(clock)
+        self._large: Shared[Encoded | None] = Shared(clock)
 
     def get(self, camera: str, large: bool) -> Encoded | None:
         """None for a camera with no picture yet, or one that a reload has removed."""

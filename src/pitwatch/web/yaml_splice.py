@@ -138,7 +138,7 @@ def _spaces(match: re.Match[str]) -> str:
 
 def _speller(text: str) -> Callable[[object], str]:
     """A file that a program wrote as JSON stays JSON."""
-    return _json if text.lstrip().startswith('{"') else _flow
+    return _json if re.match(r'\s*{\s*"', text) else _flow
 
 
 def _json(value: object) -> str:
