@@ -116,6 +116,8 @@ def test_a_live_camera_that_is_lost_leaves_its_last_moments(tmp_path, monkeypatc
         with recording(tmp_path / "state") as recorder:
             camera = LiveCamera(parse_source(url), on_packet=partial(recorder.add_packet, "tail"))
             with closing(camera.read()) as frames:
+                next(frames)  # so that the next connection begins between keyframes
+            with closing(camera.read()) as frames:
                 seen = [frame for frame, _ in islice(frames, 13)]
             recorder.record(event(rule="offline", time=time.monotonic()), evidence(seen[-1]))
             history = History(tmp_path / "state")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.container import OutputContainer
 
 from pitwatch.files import atomic_path
 
@@ -35,14 +36,19 @@ class Codec:
     """A stream's parameters, copied so that they outlive its connection."""
 
     def __init__(self, stream: av.VideoStream) -> None:
-        decoder = stream.codec_context
-        self.name = decoder.codec.canonical_name
-        self.suffix = ".mp4" if self.name in _FOR_BROWSERS else ".mkv"
+        self.size = _size_of(stream)
+        self.suffix = (
+            ".mp4" if stream.codec_context.codec.canonical_name in _FOR_BROWSERS else ".mkv"
+        )
         self._holder = av.open(io.BytesIO(), "w", format="matroska")  # never written to
-        self.template = self._holder.add_stream_from_template(stream, opaque=True)
-        # A live stream is opened before its size is known.
-        copy = self.template.codec_context
-        copy.width, copy.height = decoder.width, decoder.height
+        self._template = self._holder.add_stream_from_template(stream, opaque=True)
+
+    def add_stream_to(self, container: OutputContainer) -> av.VideoStream:
+        stream = container.add_stream_from_template(self._template, opaque=True)
+        # A live stream is often opened before its size is known.
+        stream.codec_context.width, stream.codec_context.height = self.size
+        stream.time_base = Fraction(1, _TICKS)
+        return stream
 
 
 @dataclass
@@ -64,8 +70,7 @@ class Clip:
             atomic_path(self.path) as scratch,
             av.open(f"file:{scratch}", "w", container_options=options) as container,
         ):
-            stream = container.add_stream_from_template(self.codec.template, opaque=True)
-            stream.time_base = Fraction(1, _TICKS)
+            stream = self.codec.add_stream_to(container)
             for kept, at, due in zip(self.packets, shown, in_order, strict=True):
                 packet = av.Packet(kept.data)
                 packet.stream, packet.time_base = stream, Fraction(1, _TICKS)
@@ -89,8 +94,9 @@ class Reel:
 
     def add(self, packet: "av.Packet[av.VideoStream]", arrived: float, keep: float) -> None:
         """From the camera's thread, while its connection is open. `keep` is in seconds."""
-        if packet.stream is not self._stream:
-            self._begin(packet.stream)
+        stream, codec = packet.stream, self._codec
+        if stream is not self._stream or (stream and codec and codec.size != _size_of(stream)):
+            self._begin(stream)
         stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
         kept = Packet(bytes(packet), packet.is_keyframe, stamp, arrived)
         with self._lock:
@@ -131,7 +137,7 @@ class Reel:
             self._finish(lambda _: True)
 
     def _begin(self, stream: av.VideoStream | None) -> None:
-        """A new connection may bring another codec or size, so no clip spans two."""
+        """No clip spans two connections, or a change of size."""
         with self._lock:
             self._finish(lambda _: True)
             self._stream, self._codec, self._size = stream, None, 0
@@ -159,6 +165,10 @@ class Reel:
             else:
                 still_open.append(clip)
         self._open = still_open
+
+
+def _size_of(stream: av.VideoStream) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height
 
 
 def _ticks_shown(packets: Sequence[Packet]) -> list[int]:
