@@ -111,6 +111,17 @@ def test_doubt_is_favoured_and_few_frames_are_detected(tmp_path):
     assert len(list(tmp_path.glob("out/images/*"))) == 3
 
 
+def test_a_busy_moment_does_not_take_every_pick(tmp_path):
+    rng = np.random.default_rng(0)
+    with VideoWriter(tmp_path / "a.mp4", 1) as writer:
+        for time in range(40):
+            writer.write(background(rng, (160, 120)), time)
+    detector = ScriptedDetector(lambda time: 0.4 if time < 4 else 0.5)
+    picks = sample_frames([tmp_path / "a.mp4"], tmp_path / "out", detector, 3)
+    assert picks[0].time < 4
+    assert np.diff([pick.time for pick in picks]).min() >= 5
+
+
 def test_a_still_scene_is_one_frame_and_one_detection(tmp_path):
     detector = ScriptedDetector(lambda time: 0.4)
     video = write_video(tmp_path / "a.mp4", 10, lambda time: None)

@@ -135,6 +135,12 @@ def test_one_camera_is_split_between_its_clips(tmp_path, logged):
     assert "no split is free of leaks" in logged.text
 
 
+def test_the_cost_of_holding_out_one_of_two_cameras_is_told(tmp_path, logged):
+    images = {f"cam{seed}_{n}.jpg": each for seed in (0, 1) for n, each in enumerate(clip(seed, 5))}
+    assert len(load_dataset(write_yolo(tmp_path, images)).for_training().train) == 5
+    assert "Only 5 of the 10 images are left to train on" in logged.text
+
+
 def test_one_clip_has_its_end_held_out(tmp_path, logged):
     images = {f"frame_{index}.jpg": frame for index, frame in enumerate(clip(0, 20))}
     ready = load_dataset(write_yolo(tmp_path, images)).for_training()

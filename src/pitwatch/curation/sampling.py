@@ -34,6 +34,8 @@ FORMAT_VERSION = 1  # of frames.json
 MAX_COUNT = 5000
 
 _FAVOUR = 4  # how many times more the most interesting frame counts than the least
+# A frame just beside a kept one counts for this much, and fully from so many seconds away.
+_BESIDE, _SECONDS_APART = 0.6, 10
 
 
 def sample_frames(
@@ -101,11 +103,16 @@ def _thinned(picks: list[Pick], count: int, folder: Path) -> list[Pick]:
     thumbnails = np.array([pick.thumbnail.ravel() for pick in picks])
     weights = 1 + (_FAVOUR - 1) * np.array([pick.interest.value for pick in picks])
     novelty = np.full(len(picks), thumbnails.shape[1])  # cells changed from the nearest one kept
+    times = np.array([pick.time for pick in picks])
+    recordings = np.unique([pick.recording.name for pick in picks], return_inverse=True)[1]
+    gaps = np.full(len(picks), np.inf)  # seconds from the nearest one kept
     kept: set[int] = set()
     while len(kept) < count and novelty.any():
+        apart = np.interp(gaps, (0, _SECONDS_APART), (_BESIDE, 1))
         # The root makes a person who has moved count for a fair share of a whole new scene.
-        best = int((weights * novelty**0.25).argmax())
+        best = int((weights * apart * novelty**0.25).argmax())
         kept.add(best)
+        np.minimum(gaps, abs(times - times[best]), out=gaps, where=recordings == recordings[best])
         novelty = np.minimum(novelty, changed(thumbnails, thumbnails[best]).sum(axis=1))
         novelty[novelty < LEAST_CHANGED_CELLS] = 0
     for index in set(range(len(picks))) - kept:

@@ -16,6 +16,7 @@ from pitwatch.datasets.samples import Samples
 log = logging.getLogger(__name__)
 
 LEAST_OF_SHARE = 0.2  # a validation part with less than this of its share is of no use
+_FAIR_TRAINING_SHARE = 0.75  # likewise; with less, the user is told
 
 
 def split(samples: Samples, shares: Sequence[float], seed: int = 0) -> list[Samples]:
@@ -45,6 +46,12 @@ def split(samples: Samples, shares: Sequence[float], seed: int = 0) -> list[Samp
                 "model. Add images from other cameras.",
                 *(np.bincount(scenes).max(), len(samples)),
             )
+    if (parts == 0).sum() < _FAIR_TRAINING_SHARE * shares[0] * len(samples):
+        log.warning(
+            "Only %d of the %d images are left to train on, since each scene or clip stays in one "
+            "part and there are few of them. Add images from other cameras.",
+            *((parts == 0).sum(), len(samples)),
+        )
     return [samples.take(parts == part) for part in range(len(shares))]
 
 
