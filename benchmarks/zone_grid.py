@@ -1,22 +1,23 @@
-"""Alarms on PETS 2009 S2L1 over a 4 by 3 grid of zones, at the full and half frame rate.
+"""Alarms on PETS 2009 S2L1 over a 4 by 3 grid and other zones, and head counts at lines.
 
-python -m benchmarks.zone_grid MODEL DATA, where DATA holds data/video/pets.avi and its labels.
+python -m benchmarks.zone_grid [MODEL], by default with stock yolov8n.
 """
 
 import argparse
 from pathlib import Path
 
+from benchmarks.common import print_markdown, shared_folder
 from pitwatch.api import open_detector
-from pitwatch.cli.options import print_table
 from tests.support import pets
+
+COLUMNS = "incidents missed within_half_second alarms false_alarms split merged shared".split()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("data", type=Path)
-    arguments = parser.parse_args()
-    report(arguments.data, pets.detect_people(arguments.data, open_detector(arguments.model)))
+    parser.add_argument("model", type=Path, nargs="?")
+    model, data = parser.parse_args().model, shared_folder()
+    report(data, pets.detect_people(data, open_detector(model or data / "weights/yolov8n.pt")))
 
 
 def report(data: Path, found: list) -> None:
@@ -27,17 +28,20 @@ def report(data: Path, found: list) -> None:
         "5 fps, odd": (found, 2, 1),
         "labels": (pets.perfect_detections(labels), 1, 0),
     }
-    columns = ["incidents", "missed", "within_half_second", "alarms", "false_alarms"]
-    columns += ["split", "merged", "shared"]
+    trials = {f"Grid, {name}": (pets.grid(), *run) for name, run in runs.items()}
+    trials["Grid of stop zones"] = (pets.as_stop_zones(pets.grid()), found, 1, 0)
+    trials["Random zones"] = (pets.random_zones(), found, 1, 0)
+    trials["Random stop zones"] = (pets.as_stop_zones(pets.random_zones()), found, 1, 0)
     rows = []
-    for name, (detections, every, first) in runs.items():
-        score = pets.score_zones(pets.grid(), detections, labels, every, first).to_json()
-        rows.append([name, *(score[column] for column in columns)])
-    print_table(["", "incidents", "missed", "in 0.5 s", "alarms", "false", *columns[5:]], rows)
+    for name, (zones, detections, every, first) in trials.items():
+        score = pets.score_zones(zones, detections, labels, every, first).to_json()
+        rows.append([name, *(score[column] for column in COLUMNS), score["delay"]["max"]])
+    print_markdown(["", *COLUMNS, "worst delay"], rows)
 
     print(f"\nFrames of the alarms in the zone {pets.LAWN}:")
     for name, run in runs.items():
         print(f"{name}: {pets.lawn_alarms(*run)}")
+    print(f"as a stop zone: {pets.lawn_alarms(found, stops='belt')}")
 
     true_counts = pets.labelled_crossings(data)
     print(f"\nHead counts at {len(pets.LINES)} lines, of {true_counts.sum()} labelled crossings:")

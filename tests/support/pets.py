@@ -12,6 +12,7 @@ from pitwatch.video.files import read_frames
 SIZE, RATE, FRAMES = Size(768, 576), 10, 795
 TIMES = [index / RATE for index in range(FRAMES)]
 LAWN = "0.05,0.55 0.45,0.55 0.45,0.95 0.05,0.95"
+CORNERS = [(0, 0), (1, 0), (1, 1), (0, 1)]
 LINES = [((x / 10, 0), (x / 10, 1)) for x in range(2, 9)]
 LINES += [((0, y / 10), (1, y / 10)) for y in range(4, 8)]
 
@@ -37,14 +38,28 @@ def perfect_detections(labels):
 
 
 def grid(columns=4, rows=3):
-    corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
     return {
         f"r{row}c{column}": Intrusion(
-            points=[((column + x) / columns, (row + y) / rows) for x, y in corners]
+            points=[((column + x) / columns, (row + y) / rows) for x, y in CORNERS]
         )
         for row in range(rows)
         for column in range(columns)
     }
+
+
+def random_zones(count=200):
+    """Skewed rectangles, from 15% to 45% of the frame a side."""
+    random, zones = np.random.default_rng(0), {}
+    for index in range(count):
+        sides = random.uniform(0.15, 0.45, 2)
+        points = random.uniform(0, 1 - sides) + sides * CORNERS
+        points += random.uniform(-0.04, 0.04, (4, 2))
+        zones[str(index)] = Intrusion(points=points.clip(0, 1).tolist())
+    return zones
+
+
+def as_stop_zones(zones):
+    return {name: Intrusion(points=zone.points, stops="belt") for name, zone in zones.items()}
 
 
 def run_rules(zones, detections, every=1, first=0):
@@ -68,9 +83,9 @@ def score_zones(zones, detections, labels, every=1, first=0):
     return AlarmScore.total(scores)
 
 
-def lawn_alarms(detections, every=1, first=0):
+def lawn_alarms(detections, every=1, first=0, stops=()):
     """The first and last frame of each alarm in the zone on the lawn."""
-    events = run_rules({"lawn": Intrusion(points=LAWN)}, detections, every, first)
+    events = run_rules({"lawn": Intrusion(points=LAWN, stops=stops)}, detections, every, first)
     return [(round(start * RATE), round(end * RATE)) for start, end in alarm_spans(events, "lawn")]
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +14,10 @@ from pitwatch.files import read_text, require_file
 MAX_BYTES = 64 << 20
 MAX_LINE = 2000
 
-_DELIMITERS = ("\t", ";", ",", "|", " ")
+_DELIMITERS = ("\t", ";", ",", "|", " ")  # the first wins a tie
 # Without a delimiter, cells are parted by spaces, or by the dash or "to" of a range.
 _SPACING = re.compile(r"\s+(?:-+>?|to)\s+|(?<=[\ds])-(?=\d)|\s*[\u2013\u2014~]\s*|\s+")
-_LIKELY_CELL = re.compile(r"-?\d[\d:]*(?:[.,]\d+)?\s?s?|start|end|from|to", re.IGNORECASE)
+_LIKELY_CELL = re.compile(r"(?i)-?\d[\d:]*(?:[.,]\d+)?\s?s?|(?:start|end|from|to)(?:[ _].*)?")
 
 
 class Row(NamedTuple):
@@ -40,10 +40,15 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 
 def _fit(lines: list[str], delimiter: str) -> int:
-    """How many of the first rows' cells look right; a row with only one tells nothing."""
-    rows = islice(_split(lines[:1000], delimiter, strict=False), 50)
-    counts = (sum(bool(_LIKELY_CELL.fullmatch(cell)) for cell in row.cells) for row in rows)
-    return sum(count for count in counts if count > 1)
+    """A point for each early row with two likely cells, and another if they are side by side.
+
+    More cells earn no more, or the numbers in a note would make spaces the delimiter.
+    """
+    points = 0
+    for row in islice(_split(lines[:1000], delimiter, strict=False), 50):
+        likely = [bool(_LIKELY_CELL.fullmatch(cell)) for cell in row.cells]
+        points += (sum(likely) > 1) + any(map(all, pairwise(likely)))
+    return points
 
 
 def _split(lines: list[str], delimiter: str, strict: bool) -> Iterator[Row]:

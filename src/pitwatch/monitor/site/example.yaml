@@ -39,7 +39,7 @@ cameras:
       # drum: {rule: too_close, to: shearer, distance: 0.1}
 
 # pitwatch is an added layer of protection, not a certified safety function. The PLC must watch the
-# heartbeat: read docs/interlock.md first. Addresses count from 0.
+# heartbeat, so read docs/interlock.md first. Addresses count from 0.
 # machines:
 #   conveyor:
 #     modbus: "192.0.2.10:502"
