@@ -101,6 +101,7 @@ def start(folder, stack):
             for index, camera in enumerate(cameras)
         },
         machines={name: one.model_dump(exclude_none=True) for name, one in machines.items()},
+        web={"port": free_port()},
     )
     watch = stack.enter_context(WatchProcess(folder, site))
     wait_for(lambda: "Watching" in watch.log_path.read_text(), 120, "the monitor to start")

@@ -93,10 +93,10 @@ def test_a_wrong_guess_spoils_one_frame_and_is_the_last_guess(surprise):
 
 
 def test_what_trails_a_frame_goes_with_the_next_and_nothing_is_lost():
-    filler = START + b"\x0c\xff\xff\x80"
-    frames = [[*frame("h264", index, [3000]), filler] for index in range(40)]
+    filler = [START + b"\x0c" + b"\xff" * 1400, b"\xff\x80"]
+    frames = [[*frame("h264", index, [3000]), *filler] for index in range(40)]
     given_out = assemble("h264", frames)
     assert [piece for whole, _ in given_out for piece in whole.pieces] == [
         piece for pieces in frames for piece in pieces
-    ][:-1]
+    ][:-2]
     assert [(whole.pts, at) for whole, at in given_out[-5:]] == [(at, at) for at in range(35, 40)]

@@ -1,6 +1,7 @@
 import os
+import subprocess
 import traceback
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice, pairwise
 
 import pytest
@@ -11,7 +12,7 @@ from pitwatch.video.live import CameraError, LiveCamera, probe
 from pitwatch.video.sources import parse_source
 from tests.support.clips import scene_clip
 from tests.support.encoding import Encoding
-from tests.support.rtsp import LOOPBACK, MjpegCamera, RtspServer, free_port
+from tests.support.rtsp import LOOPBACK, MjpegCamera, RtspServer, free_port, wait_for
 
 # MediaMTX cannot check a password with a colon, so the MJPEG camera's has that.
 LOGIN = ("admin", "S3cret@/#%41 +")
@@ -43,6 +44,27 @@ def test_rtsp_starts_at_a_keyframe_and_keeps_the_cameras_time(server, codec, tra
     steps = [after.time - before.time for before, after in pairwise(frames[1:])]
     assert steps == pytest.approx([0.1] * 3, abs=0.002)
     assert len(packets) >= 4
+
+
+@pytest.mark.parametrize("encoder", ["libx264 -bf 2 -slices 3", "mpeg4 -q:v 2"])
+def test_b_frames_slices_and_an_older_codec_from_another_sender(server, encoder):
+    name = encoder.split()[0]
+    sender = (
+        f"ffmpeg -v quiet -re -f lavfi -i testsrc2=320x240:r=50 -g 10 -c:v {encoder} "
+        f"-f rtsp -rtsp_transport tcp rtsp://{LOOPBACK}:{server.port}/{name}"
+    )
+    camera = LiveCamera(parse_source(server.url(name)))
+
+    def times():
+        with suppress(CameraError), closing(camera.read()) as frames:
+            return [frame.time for frame, _ in islice(frames, 2 * FRAMES_TO_LEARN)]
+
+    with subprocess.Popen(sender.split(), stdin=subprocess.DEVNULL) as process:
+        try:
+            steps = [after - before for before, after in pairwise(wait_for(times)[1:])]
+        finally:
+            process.kill()
+    assert (steps, camera.damaged) == (pytest.approx([0.02] * len(steps), abs=0.002), 0)
 
 
 def test_mjpeg_with_every_awkward_symbol_ignores_a_proxy(monkeypatch):

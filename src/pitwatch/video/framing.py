@@ -57,6 +57,7 @@ class FrameAssembler:
         self._read_unit, self._unit_overhead = CODECS[codec]
         self._frame = CodedFrame()
         self._looked_whole = self._given = False
+        self._in_slice = False
         self._last_payload = 0
         self._full_piece: int | None = None
         self._slices_per_frame = 0
@@ -76,11 +77,12 @@ class FrameAssembler:
         is_next = pts != self._frame.pts or any(unit.opens_frame for unit in units)
         if self._frame.slices and starts_unit and is_next:
             yield from self._end_frame()
-        elif self._looked_whole and (slices or not starts_unit):
+        elif self._looked_whole and (slices or (self._in_slice and not starts_unit)):
             self._regular = self._given = False  # the rest goes to the decoder, as damage
         if not starts_unit and self._last_payload:
             self._full_piece = min(self._last_payload, self._full_piece or self._last_payload)
         self._last_payload = len(piece) - self._unit_overhead * starts_unit
+        self._in_slice = units[-1].is_slice if units else self._in_slice
 
         frame = self._frame
         frame.pieces.append(piece)

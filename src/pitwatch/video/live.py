@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import av
 from av.container import Flags, InputContainer
@@ -149,7 +149,7 @@ class LiveCamera:
 
         def assemble(piece: VideoPacket) -> Iterator[VideoPacket]:
             for frame in assembler.add(bytes(piece), piece.pts):
-                packet: VideoPacket = av.Packet(b"".join(frame.pieces))
+                packet = cast(VideoPacket, av.Packet(b"".join(frame.pieces)))
                 packet.stream, packet.time_base = stream, piece.time_base
                 packet.pts, packet.is_keyframe = frame.pts, frame.is_keyframe
                 yield packet
