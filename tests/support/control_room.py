@@ -48,13 +48,13 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, address, **options):
+def opened(address, **options):
     """A page that must raise no script error, break no policy and ask nothing of another host."""
     from playwright.sync_api import expect
 
     problems = []
     expect.set_options(timeout=60_000)
-    with browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options) as context:
+    with chromium() as browser, browser.new_context(**options) as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: problems.append(error.stack))

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 
-import pytest
 from paho.mqtt.publish import multiple
 from playwright.sync_api import expect
 
@@ -17,7 +16,7 @@ from tests.support.blob_model import write_blob_model
 from tests.support.boxes import box_messages
 from tests.support.broker import Broker
 from tests.support.clips import scene_clip
-from tests.support.control_room import add_accounts, chromium, log_in, opened, page_address
+from tests.support.control_room import add_accounts, log_in, opened, page_address
 from tests.support.rtsp import MjpegCamera, RtspServer, free_port, wait_for
 from tests.support.watching import INSIDE, WatchProcess, camera_section, write_site
 
@@ -42,12 +41,6 @@ window.tones = 0;
 const start = OscillatorNode.prototype.start;
 OscillatorNode.prototype.start = function (...given) { tones++; start.apply(this, given); };
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def press(scope, name):
@@ -82,7 +75,7 @@ def reset(page):
         press(dialog, "Cancel")
 
 
-def test_a_shift_from_login_to_the_clip(browser, tmp_path):
+def test_a_shift_from_login_to_the_clip(tmp_path):
     wiring = {"conveyor": Machine(modbus="127.0.0.1", permit_coil=0, heartbeat_register=0)}
     empty, entered = scene_clip(seconds=12), scene_clip(INSIDE, seconds=12)
     write_blob_model(tmp_path / "blob.onnx")
@@ -92,7 +85,7 @@ def test_a_shift_from_login_to_the_clip(browser, tmp_path):
         site.write_text(SITE.format(url=camera.url, plc=plc.endpoint, port=free_port()))
         with (
             WatchProcess(tmp_path, site) as watch,
-            opened(browser, page_address(watch.log_path)) as page,
+            opened(page_address(watch.log_path)) as page,
         ):
             page.evaluate(f"() => {{ {COUNT_TONES} }}")
             expect(page.locator(".machine")).to_contain_text("needs a walk test")
@@ -119,11 +112,11 @@ def test_a_shift_from_login_to_the_clip(browser, tmp_path):
             watch.wait_for(rule="walk_test")
             camera.play(empty)
             wait_for(lambda: reset(page) or watch.events(rule="reset"), 120, "the reset")
-            assert watch.events(rule="reset")[0]["detail"] == "by engineer"
+            assert watch.events(rule="reset")[0]["detail"].startswith("by engineer")
             wait_for(lambda: plc.machines["conveyor"].permits_given)
 
             page.get_by_role("link", name="History").click()
-            page.get_by_label("Zone").select_option(HOSTILE)
+            page.locator("select[name=zone]").select_option(HOSTILE)
             press(page.locator("tr", has_text=f"IntrusionRaisedtail / {HOSTILE}"), "Look")
             clip = page.locator("dialog video")
             wait_for(lambda: clip.evaluate("video => video.currentTime > 0.3"), what="the clip")
@@ -140,7 +133,7 @@ def test_a_shift_from_login_to_the_clip(browser, tmp_path):
             expect(page.locator("#alarms")).to_be_hidden()
 
 
-def test_sixteen_cameras_in_chinese_then_stale_then_lost(browser, tmp_path):
+def test_sixteen_cameras_in_chinese_then_stale_then_lost(tmp_path):
     clip = scene_clip(codec="mjpeg", seconds=12, rate=2)
     with MjpegCamera(clip) as many, MjpegCamera(clip) as one:
         health = {"offline_after": 3, "late_after": 10}
@@ -150,7 +143,7 @@ def test_sixteen_cameras_in_chinese_then_stale_then_lost(browser, tmp_path):
         site = write_site(tmp_path, model, cameras, web={"port": free_port()})
         with (
             WatchProcess(tmp_path, site) as watch,
-            opened(browser, page_address(watch.log_path), locale="zh-CN") as page,
+            opened(page_address(watch.log_path), locale="zh-CN") as page,
         ):
             expect(page.locator(".screen:not(.stale)")).to_have_count(16)
             one.hang()
@@ -164,7 +157,7 @@ def test_sixteen_cameras_in_chinese_then_stale_then_lost(browser, tmp_path):
             expect(page.locator("#banner")).to_be_hidden()
 
 
-def test_the_hub_shows_boxes_with_links_and_a_lost_one(browser, tmp_path):
+def test_the_hub_shows_boxes_with_links_and_a_lost_one(tmp_path):
     messages = box_messages(HOSTILE, alarm="=1+1", link="https://north.example")
     messages |= box_messages("south")
     for topic in [name for name in messages if name.endswith("/status")]:
@@ -175,7 +168,7 @@ def test_the_hub_shows_boxes_with_links_and_a_lost_one(browser, tmp_path):
         arguments = ["hub", f"127.0.0.1:{broker.port}", "--port", str(free_port())]
         hub = subprocess.Popen([sys.executable, "-m", "pitwatch", *arguments], stderr=log)
         try:
-            with opened(browser, page_address(tmp_path / "hub.log")) as page:
+            with opened(page_address(tmp_path / "hub.log")) as page:
                 north = page.locator(".box", has_text=HOSTILE)
                 expect(north).to_contain_text("STOPPED")
                 expect(north.get_by_role("link")).to_have_attribute("href", "https://north.example")

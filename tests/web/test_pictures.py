@@ -6,6 +6,9 @@ from pitwatch.web.views import Picture
 class CountingDesk:
     made = 0
 
+    def cameras(self):
+        return [f"camera {number}" for number in range(16)]
+
     def picture(self, camera, limit):
         self.made += 1
         return Picture(camera, (2, 2), bytes(12), 0.0, [])
@@ -17,6 +20,7 @@ def pictures_made(viewers, cameras, seconds=10):
     for step in range(seconds * 4 * viewers):
         now[0] = step / 4 / viewers
         assert all(shared.get(f"camera {n}", large=False) for n in range(cameras))
+    assert shared.get("unknown", large=False) is None
     return desk.made / seconds
 
 

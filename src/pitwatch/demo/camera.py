@@ -11,7 +11,7 @@ from contextlib import suppress
 from email.parser import BytesHeaderParser
 from fractions import Fraction
 from socketserver import StreamRequestHandler, ThreadingTCPServer
-from typing import Self, cast
+from typing import Self
 
 import av
 
@@ -42,7 +42,7 @@ class RtspCamera(ThreadingTCPServer):
         self.url = f"rtsp://127.0.0.1:{self.server_address[1]}/roadway"
         self.viewers: set[socket.socket] = set()
         self._sequence = 0
-        self._encoder = encoder = cast(av.VideoCodecContext, av.CodecContext.create("libx264", "w"))
+        self._encoder = encoder = av.CodecContext.create("libx264", "w")
         encoder.width, encoder.height, encoder.pix_fmt = *size, "yuv420p"
         encoder.time_base, encoder.framerate = Fraction(1, _CLOCK), Fraction(RATE)
         encoder.gop_size, encoder.thread_count = RATE, 1

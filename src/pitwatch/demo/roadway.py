@@ -72,12 +72,10 @@ class Roadway:
 
     def _draw_fittings(self) -> None:
         angles = np.linspace(0, np.pi, 25)
+        arch = np.stack([_HALF_WIDTH * np.cos(angles), _ROOF * np.sin(angles), 0 * angles], 1)
         for z in np.arange(30, 2.0, -1.2):
-            x, y = _MIDDLE + 0.97 * _HALF_WIDTH * np.cos(angles), 0.97 * _ROOF * np.sin(angles)
-            self._stroke(
-                [(*place, z + 0.12) for place in zip(x, y, strict=True)], (26, 28, 32), 0.13
-            )
-            self._stroke([(*place, z) for place in zip(x, y, strict=True)], (92, 104, 122), 0.09)
+            self._stroke(0.97 * arch + (_MIDDLE, 0, z + 0.12), (26, 28, 32), 0.13)
+            self._stroke(0.97 * arch + (_MIDDLE, 0, z), (92, 104, 122), 0.09)
         depths = np.arange(30, 1.5, -0.3)
         for x, y, colour in ((-2.72, 1.65, (20, 20, 20)), (-2.8, 1.45, (40, 120, 150))):
             self._stroke([(x, y - 0.07 * abs(np.sin(z * 1.31)), z) for z in depths], colour, 0.035)
@@ -128,7 +126,7 @@ def _texture(random: np.random.Generator) -> Floats:
     frequency = np.hypot(np.fft.fftfreq(_GRAIN)[:, None], np.fft.rfftfreq(_GRAIN))
     spectrum = np.fft.rfft2(random.standard_normal((_GRAIN, _GRAIN))) / (frequency + 0.015) ** 1.5
     texture = np.fft.irfft2(spectrum)
-    return (texture / texture.std()).astype(np.float32)
+    return np.asarray(texture / texture.std(), np.float32)
 
 
 def _sample(texture: Floats, across: Floats, along: Floats) -> Floats:

@@ -33,6 +33,7 @@ WALKS = 3  # tries at the walk test
 _SITE = """\
 # The demo's site. Its camera and its PLC last only as long as the demo.
 model: {model}
+size: 416x320  # the miners are near, so this is enough
 cameras:
   roadway:
     source: {url}
@@ -181,7 +182,10 @@ class _Director:
             if machine("zones")[0]["walk_test"] != "unwalked":
                 break
         else:
-            raise PitwatchError("The model did not find the drawn miner, so the belt never ran.")
+            raise PitwatchError(
+                "The walk test failed, so the belt never ran. Either the model does not find the "
+                "drawn miner or, if the camera was 'slow' above, this computer is too busy."
+            )
         log.info("Once the zone has been clear for 3 s, the driver presses reset and start.")
         if not self._wait(PATIENCE, is_running):
             raise PitwatchError(f"The belt got no permit: {machine('obstacles')}.")

@@ -73,6 +73,9 @@ class Desk:
         )
         return Room(time.time(), [box], grouped(self._alarms.listed()))
 
+    def cameras(self) -> list[str]:
+        return list(self._monitor.cameras.watches)
+
     def picture(self, camera: str, limit: tuple[int, int] | None) -> Picture | None:
         """The last analysed frame, so that its boxes fit it. None before the first frame."""
         watch = self._watch(camera)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 ALARMS_FILE = "alarms.json"
 LOOK_EVERY = 1.0  # seconds, for changed settings and for alarms to save
 RETRY_AFTER = 5.0
+LONGEST_PAUSE = 60.0  # between starts of a page that keeps failing
 STOP_WITHIN = 5.0
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,7 @@ class _Host:
             address = web.address(listener.getsockname()[1])
             log.info("The control room is at %s", address)
             self._tell_hub(web, address)
+            pause = LOOK_EVERY
             while self._wait_for(listener, web):
                 with self._page(listener) as (process, lifeline):
                     if not self._wait_for(lifeline, web):
@@ -102,7 +104,8 @@ class _Host:
                     failed = process.wait()
                 if failed:
                     log.warning("The page's process failed. Monitoring goes on.")
-                    self._stopping.wait(LOOK_EVERY)
+                    self._stopping.wait(pause)
+                pause = min(2 * pause, LONGEST_PAUSE) if failed else LOOK_EVERY
 
     def _tell_hub(self, web: Web, address: str) -> None:
         """From another computer, a loopback address would lead to the wrong box."""

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -10,6 +11,7 @@ from typing import Any
 from pitwatch.errors import PitwatchError
 
 LINES = 4  # calls at once: a reload, the pictures and the state leave one free for a reset
+TOO_OLD = 5.0  # seconds: a reset asked of a suspended monitor is not done when it wakes
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +24,10 @@ def answer_calls(line: Connection, desk: object) -> None:
     """In the monitor, until the page's process ends."""
     with line, suppress(EOFError, OSError):
         while True:
-            method, arguments = line.recv()
+            method, arguments, asked = line.recv()
             try:
+                if time.monotonic() - asked > TOO_OLD:  # one clock serves all processes
+                    raise MonitorGoneError("The monitor was held up, so that was not done.")
                 answer = getattr(desk, method)(*arguments)
             except PitwatchError as error:
                 answer = error
@@ -48,7 +52,7 @@ class RemoteDesk:
     def _call(self, method: str, arguments: tuple[object, ...]) -> Any:
         try:
             line = self._free.get(timeout=self._patience)
-            line.send((method, arguments))
+            line.send((method, arguments, time.monotonic()))
             answer = line.recv()
         except (queue.Empty, EOFError, OSError):
             raise MonitorGoneError("The monitor does not answer.") from None

@@ -57,11 +57,14 @@ class Encoded:
 class Pictures:
     def __init__(self, desk: Desk, clock: Callable[[], float] = time.monotonic) -> None:
         self._desk = desk
+        self._names: Shared[list[str]] = Shared(clock)
         self._small: Shared[Encoded | None] = Shared(clock)
         self._large: Shared[Encoded | None] = Shared(clock)
 
     def get(self, camera: str, large: bool) -> Encoded | None:
         """None for a camera with no picture yet, or one that a reload has removed."""
+        if camera not in self._names.get("all", SLOWEST, self._desk.cameras):
+            return None
         shared, rate = (self._large, LARGE_A_SECOND) if large else (self._small, SMALL_A_SECOND)
         lifetime = min(max(FASTEST, len(shared) / rate), SLOWEST)
         try:

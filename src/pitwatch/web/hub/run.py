@@ -65,7 +65,8 @@ def following(broker: Mqtt) -> Iterator[Fleet]:
         return None
 
     def on_message(_client: Any, _data: Any, message: paho.MQTTMessage) -> None:
-        fleet.hear(message.topic.removeprefix(f"{broker.prefix}/").split("/"), message.payload)
+        levels = message.topic.removeprefix(f"{broker.prefix}/").split("/")
+        fleet.hear(levels, bytes(message.payload))
 
     client.on_connect, client.on_message = on_connect, on_message
     client.on_connect_fail = lambda *_: lose("cannot be reached, or its certificate is not trusted")
