@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 
+import numpy as np
 import pytest
 
 from pitwatch.errors import PitwatchError
@@ -16,6 +17,7 @@ from pitwatch.monitor.runtime.control_socket import ask_monitor
 from tests.support.broker import Subscriber
 from tests.support.clips import encode_clip, scene_images
 from tests.support.pit import NEARBY, view
+from tests.support.roadway import SensorNoise, glow
 from tests.support.watching import INSIDE
 
 
@@ -40,8 +42,16 @@ def _frozen():
     return {"tail": encode_clip(itertools.repeat(next(scene_images()), 120))}
 
 
+@cache
+def _covered():
+    """A rag over the lens: nothing but a dim glow and the sensor's noise."""
+    size = view("tail").size
+    rag, noise = 50 + 20 * glow(size, 0.4, 0.4, 0.6), SensorNoise(size[::-1], sigma=3)
+    return {"tail": encode_clip(np.dstack([noise.add_to(rag)] * 3) for _ in range(120))}
+
+
 person = partial(showing, lambda: {"tail": view("tail", INSIDE)})
-covered = partial(showing, lambda: {"tail": view("tail", covered=True)})
+covered = partial(showing, _covered)
 swapped = partial(showing, lambda: {"tail": view("head"), "head": view("tail")})
 frozen = partial(showing, _frozen)
 
@@ -123,8 +133,8 @@ class Operator:
                 belt.press_reset(0.08)
             belt.press_start()
             time.sleep(0.16)
-            assert not belt.running, self._pit.explain("the machine started again")
-            assert belt.permits_given == self._permits, self._pit.explain("it got a permit")
+            assert not belt.running, "the machine started again"
+            assert belt.permits_given == self._permits, "it got a permit"
             return condition()
 
         self._pit.wait_for(attempt, what)

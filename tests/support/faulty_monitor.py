@@ -3,9 +3,12 @@
     python -m tests.support.faulty_monitor SITE.yaml RECHECK_SECONDS ENGINE_MANNER
 
 Each line is `engine well|hung|raising|zeros|nan`, or `clock SECONDS` to step `time.time()`.
+SIGUSR1 prints every thread's stack.
 """
 
+import faulthandler
 import os
+import signal
 import sys
 import threading
 import time
@@ -47,6 +50,7 @@ if __name__ == "__main__":
     site, recheck, orders["engine"] = sys.argv[1:]
     walk_tests.RECHECK_EVERY = float(recheck)
     walk_tests.RETRY_EVERY = min(walk_tests.RETRY_EVERY, walk_tests.RECHECK_EVERY)
+    faulthandler.register(signal.SIGUSR1)
     api.open_detector = open_faulty
     real_time_ns = time.time_ns
     time.time_ns = lambda: real_time_ns() + int(orders["clock"]) * 10**9

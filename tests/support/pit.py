@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pitwatch.errors import InputError
+from pitwatch.errors import InputError, PitwatchError
 from pitwatch.monitor.health import View
 from pitwatch.monitor.interlock.places import Place
 from pitwatch.monitor.plant.simulator import SimulatedPlc
@@ -29,8 +29,8 @@ LAMPS = {"horn_coil": 1, "beacon_coil": 2, "bypass_coil": 3}
 SEEDS = {"tail": 0, "head": 1}
 
 
-def view(camera, person=None, covered=False):
-    return scene_clip(person, seconds=12, seed=SEEDS[camera], covered=covered)
+def view(camera, person=None):
+    return scene_clip(person, seconds=12, seed=SEEDS[camera])
 
 
 class Pit:
@@ -75,6 +75,7 @@ class Pit:
             {"tail": tail, "head": camera_section(self.cameras["head"].url, "conveyor")},
             machines={"conveyor": {"modbus": f"{LOOPBACK}:{self.plc_cable.port}"} | WIRING | LAMPS},
             mqtt={"host": LOOPBACK, "port": self.broker.port, "box": "pit"},
+            web={"enabled": False},
         )
 
     def start_monitor(self):
@@ -130,8 +131,14 @@ class Pit:
 
     def status(self):
         assert self.process.poll() is None, "".join(self.log)
-        with suppress(InputError):  # it is not listening yet
-            return ask_monitor(self.state, "status", timeout=60)
+        try:
+            return ask_monitor(self.state, "status", timeout=30)
+        except InputError:  # it is not listening yet
+            return None
+        except PitwatchError:
+            self.process.send_signal(signal.SIGUSR1)
+            time.sleep(1)
+            raise AssertionError(f"the monitor hangs\n{''.join(self.log[-300:])}") from None
 
     def obstacles(self):
         return "; ".join(self.status()["machines"]["conveyor"]["obstacles"])
