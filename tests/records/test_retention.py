@@ -27,7 +27,9 @@ def make_store(folder, ages, sent=10**6, state="noted"):
 
 def sweeper(folder, told=None, **storage):
     faults = StorageFaults(lambda *event: told.append(event[:2]))
-    return Retention(folder, lambda: Storage(**{"min_free_gb": 1e-6} | storage), faults)
+    return Retention(
+        folder, lambda: Storage(**{"min_free_gb": 1e-6} | storage), faults, lambda: True
+    )
 
 
 def left(folder):

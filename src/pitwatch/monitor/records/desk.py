@@ -11,6 +11,7 @@ from pitwatch.errors import InputError
 from pitwatch.files import write_bytes
 from pitwatch.images import Image
 from pitwatch.monitor.events import Event
+from pitwatch.monitor.interlock.bypass import one_line
 from pitwatch.monitor.records.filters import MAX_ID
 from pitwatch.monitor.records.history import History
 from pitwatch.monitor.records.media import CLEAN_QUALITY, encode_jpeg
@@ -18,7 +19,6 @@ from pitwatch.monitor.records.record import MarkKind
 from pitwatch.monitor.records.schema import writing
 
 MAX_MARKS = 10_000
-MAX_TEXT = 200
 
 
 class Desk:
@@ -45,7 +45,7 @@ class Desk:
         self._add_mark(None, "missed", camera, encode_jpeg(image, CLEAN_QUALITY), by, note)
 
     def unmark(self, mark: int, by: str) -> None:
-        by = _words(by, "name")
+        by = one_line(by, "name")
         with writing(self._folder) as database:
             removed = _remove_mark(database, "id", mark) if 0 < mark <= MAX_ID else None
         if not removed:
@@ -56,7 +56,7 @@ class Desk:
     def _add_mark(
         self, event: int | None, kind: str, camera: str, frame: bytes | None, by: str, note: str
     ) -> None:
-        by, note = _words(by, "name"), note.strip() and _words(note, "note")
+        by, note = one_line(by, "name"), note.strip() and one_line(note, "note")
         name = f"marks/{secrets.token_hex(8)}.jpg" if frame else None
         if name and frame:
             write_bytes(self._folder / name, frame)
@@ -92,10 +92,3 @@ class Desk:
 def _remove_mark(database: sqlite3.Connection, key: str, value: int | None) -> sqlite3.Row | None:
     query = f"DELETE FROM marks WHERE {key} = ? RETURNING camera, frame"
     return next(iter(database.execute(query, (value,)).fetchall()), None)
-
-
-def _words(text: str, kind: str) -> str:
-    line = " ".join(text.split())
-    if not 0 < len(line) <= MAX_TEXT or not line.isprintable():
-        raise InputError(f"Give a {kind} of 1 to {MAX_TEXT} printable characters, for the record.")
-    return line

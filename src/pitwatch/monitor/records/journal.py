@@ -65,6 +65,9 @@ class Journal:
     def is_stalled(self) -> bool:
         return time.monotonic() - self._turned_at > STALLED_AFTER
 
+    def is_open(self) -> bool:
+        return self._store is not None
+
     def add(self, record: Record) -> None:
         if self.unsaved >= MAX_WAITING:
             self.dropped += 1

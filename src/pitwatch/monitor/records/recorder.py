@@ -40,7 +40,9 @@ class Recorder:
         self._faults = StorageFaults(self._tell)
         self.journal = Journal(self._folder, settings, self._faults, self._tell)
         self.media = Media(self._folder, clock, self._faults)
-        self.retention = Retention(self._folder, lambda: self.settings.storage, self._faults)
+        self.retention = Retention(
+            self._folder, lambda: self.settings.storage, self._faults, self.journal.is_open
+        )
         self.media.keep_cameras(settings.cameras)
         for part in (self.journal, self.media, self.retention):
             part.start()
@@ -61,7 +63,7 @@ class Recorder:
 
     def close(self) -> None:
         self.media.close(CLOSE_WITHIN)
-        self.retention.close(1.0)
+        self.retention.close(CLOSE_WITHIN)
         self.journal.close(CLOSE_WITHIN)  # last, as the others can still raise an alarm
 
     def add_packet(self, camera: str, packet: "av.Packet[av.VideoStream]", arrived: float) -> None:

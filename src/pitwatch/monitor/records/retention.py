@@ -16,7 +16,7 @@ from pitwatch.monitor.records.schema import reading, writing
 from pitwatch.monitor.records.times import DAY, HOUR
 from pitwatch.monitor.site.records import Storage
 
-SWEEP_EVERY = 10.0  # seconds
+FIRST_SWEEP_AFTER, SWEEP_EVERY = 1.0, 10.0  # seconds
 BELIEVABLE_JUMP = 7 * DAY  # a wall clock that leaps further is trusted only after DOUBT_FOR
 DOUBT_FOR = DAY
 SAFE_FROM_OTHERS = DAY  # media this new are never deleted because something else filled the disk
@@ -32,9 +32,16 @@ def media_name(wall_time: float) -> str:
 
 
 class Retention:
-    def __init__(self, folder: Path, storage: Callable[[], Storage], faults: StorageFaults) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        storage: Callable[[], Storage],
+        faults: StorageFaults,
+        store_is_open: Callable[[], bool],
+    ) -> None:
         self.free_bytes: int | None = None
         self._folder, self._storage, self._faults = folder, storage, faults
+        self._store_is_open = store_is_open
         self._sizes: dict[str, tuple[int, int]] = {}  # by hour: the folder's mtime, and its bytes
         self._doubted_since: float | None = None
         self._stopping = threading.Event()
@@ -56,20 +63,21 @@ class Retention:
         self._measure()
         self._delete_media(self.media_bytes - storage.max_gb * GIGABYTE, before="~")
         self._keep_space_free(storage, now)
-        if self._trusts_clock(now):
+        if self._store_is_open() and self._trusts_clock(now):
             days = min(storage.keep_media_days, storage.keep_days)
             self._delete_media(inf, before=media_name(now - days * DAY))
             self._delete_events(now - storage.keep_days * DAY, now)
 
     def _run(self) -> None:
-        while True:
+        """Once more at the end, as a short run on a file also makes clips."""
+        pause, is_last = FIRST_SWEEP_AFTER, False
+        while not is_last:
+            pause, is_last = SWEEP_EVERY, self._stopping.wait(pause)
             try:
                 self.sweep()
                 self._faults.set("old records", None)
             except (OSError, PitwatchError) as error:
                 self._faults.failed("old records", error)
-            if self._stopping.wait(SWEEP_EVERY):
-                return
 
     def _keep_space_free(self, storage: Storage, now: float) -> None:
         disk = shutil.disk_usage(self._folder)
@@ -88,12 +96,10 @@ class Retention:
     def _trusts_clock(self, now: float) -> bool:
         """A clock that is set to 2099 by mistake must not erase the records."""
         with reading(self._folder) as database:
-            swept, last = database.execute(
+            swept, first_run = database.execute(
                 "SELECT swept, (SELECT until FROM runs ORDER BY id LIMIT 1) FROM progress"
             ).fetchone()
-        if last is None:
-            return False  # the store is not made yet
-        if now - (swept or last) > BELIEVABLE_JUMP:
+        if now - (swept or first_run or now) > BELIEVABLE_JUMP:
             self._doubted_since = self._doubted_since or time.monotonic()
             if time.monotonic() - self._doubted_since < DOUBT_FOR:
                 return False

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -20,11 +21,13 @@ from pitwatch.monitor.site.records import Metrics
 
 MAX_CLIENTS = 16  # at once, so that they cannot take the threads and files that cameras need
 CLIENT_TIMEOUT = 5.0  # seconds
+LEAST_GAP = 0.02  # between requests, so that a flood of them cannot slow the analysis
 
 
 class Endpoint(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     block_on_close = False
+    request_queue_size = 128
 
     def __init__(
         self,
@@ -59,6 +62,7 @@ class Endpoint(ThreadingTCPServer):
         return metrics(self.state(), self._broker_connected())
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
+        time.sleep(LEAST_GAP)
         return self._places.acquire(blocking=False)
 
     def finish_request(self, request: Any, client_address: Any) -> None:

@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from datetime import datetime
 
+from pitwatch.monitor.records import iso_time
 from pitwatch.monitor.reporting import messages
 from pitwatch.monitor.reporting.client import make_client
 from pitwatch.monitor.reporting.messages import INTERVAL, Payload
@@ -100,7 +100,7 @@ class Publisher:
         for name, payload in current.items():
             if payload != self._published.get(name) or (repeats and "camera" not in payload):
                 expires = PERMIT_EXPIRES if payload.get("permit") else None
-                outgoing.append(Message(name, payload | {"wall_time": _now()}, True, expires))
+                outgoing.append(Message(name, _stamped(payload), True, expires))
         session.send(outgoing)
         self._published = current
         if repeats:
@@ -119,7 +119,7 @@ class Publisher:
 
     def _offline(self, reason: str) -> Message:
         status = messages.offline_status(self.settings, self._state(), reason)
-        return Message(messages.status_topic(self.settings), status | {"wall_time": _now()}, True)
+        return Message(messages.status_topic(self.settings), _stamped(status), True)
 
     def _topic(self, level: str) -> str:
         return topic(self.settings.prefix, self.settings.box, level)
@@ -134,5 +134,5 @@ class Publisher:
             log.warning("%s Events wait on the disk, and watching goes on.", problem)
 
 
-def _now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+def _stamped(payload: Payload) -> Payload:
+    return payload | {"wall_time": iso_time(time.time())}

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
+
+from pitwatch.monitor.records import Record
 
 
 @dataclass(frozen=True)
@@ -69,18 +71,11 @@ class BoxState:
         return ["the monitor has hung"] * (not self.alive) + [*self.faults, *cameras, *links]
 
 
-class OutgoingEvent(Protocol):
-    @property
-    def id(self) -> int: ...
-
-    def to_json(self) -> dict[str, Any]: ...
-
-
 class Outbox(Protocol):
     @property
     def unsaved(self) -> int:
         """Events on their way into the outbox."""
 
-    def next_unsent(self, limit: int) -> Sequence[OutgoingEvent]: ...
+    def next_unsent(self, limit: int) -> Sequence[Record]: ...
 
     def mark_sent(self, last: int) -> None: ...
