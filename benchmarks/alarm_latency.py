@@ -1,6 +1,6 @@
 """How long from sending the first frame with a person in a zone to the event, and to the stop?
 
-    python -m benchmarks.alarm_latency --model MODEL.onnx [--entries 300]
+    python -m benchmarks.alarm_latency --model MODEL.onnx [--size 480x384] [--entries 300]
 
 Four RTSP cameras send PETS 2009 at 704x576 and 10 frames a second, each guarding a machine of its
 own on a Modbus server. An entry is a cut from footage in which the zone is empty to footage in
@@ -25,6 +25,7 @@ import numpy as np
 
 from benchmarks.common import PITWATCH, print_markdown, shared_folder
 from pitwatch.boxes import Size
+from pitwatch.monitor.interlock.guards import CLEAR_FOR
 from pitwatch.monitor.plant.simulator import SimulatedPlc
 from pitwatch.monitor.runtime.control_socket import ask_monitor
 from pitwatch.monitor.site.machines import Endpoint, Machine
@@ -39,6 +40,7 @@ SIZE = Size(704, 576)
 EMPTY_FRAMES = 500  # nobody is on the lawn until frame 520
 KEYFRAME_EVERY = 10
 MISSED_AFTER = 2.0
+GIVE_UP_AFTER = 60.0
 TARGET = 0.3
 
 
@@ -76,17 +78,20 @@ class Post:
         return next(found, None)
 
     def walk(self):
-        self.camera.play(self.entered)
-        wait_for(lambda: self.heard_at(0, rule="walk_test"), 120, f"the walk test of {self.name}")
-        self.camera.play(self.empty)
+        def cross():
+            for clip in (self.entered, self.empty):  # briefly, or it would count as a loop
+                self.camera.play(clip)
+                time.sleep(2)
+
+        self._repeat(cross, lambda: self.heard_at(0, rule="walk_test"), "walk test")
 
     def get_permit(self):
-        time.sleep(3)  # a reset needs the zone clear for this long
-        end = time.monotonic() + 120
-        while not self.machine.permit:
-            assert time.monotonic() < end, f"{self.name} gets no permit"
+        def reset():
             self.machine.press_reset(0.1)
             time.sleep(0.25)
+
+        time.sleep(CLEAR_FOR)
+        self._repeat(reset, lambda: self.machine.permit, "permit")
         time.sleep(self._random.uniform(0, 0.2))  # out of step with the scheduler
 
     def enter(self):
@@ -103,6 +108,14 @@ class Post:
         stop = inf if self.machine.permit else self.machine.permit_fell_at
         self.camera.play(self.empty)
         return None if was_stopped else ((event or inf) - sent, stop - sent)
+
+    def _repeat(self, action, is_done, what):
+        end = time.monotonic() + GIVE_UP_AFTER
+        while not is_done():
+            if time.monotonic() > end:
+                latest = (str(event) for _, event in self._events[-20:])
+                sys.exit("\n".join([*latest, f"{self.name} gets no {what}."]))
+            action()
 
     def measure(self, count):
         self.walk()
@@ -133,7 +146,7 @@ def start_monitor(site, events, stack):
     wait_for(is_healthy, 120, "the monitor to start")
 
 
-def start_site(folder, model, footage, events, stack):
+def start_site(folder, model, size, footage, events, stack):
     names = [f"belt{number}" for number in range(CAMERAS)]
     keys = ("permit_coil", "heartbeat_register", "reset_input")
     wiring = {name: dict.fromkeys(keys, address) for address, name in enumerate(names)}
@@ -150,6 +163,7 @@ def start_site(folder, model, footage, events, stack):
             for name in names
         },
         machines={name: {"modbus": str(plc.endpoint)} | wiring[name] for name in names},
+        **({"size": size} if size else {}),
     )
     start_monitor(site, events, stack)
     return site, posts
@@ -158,11 +172,13 @@ def start_site(folder, model, footage, events, stack):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--size", help="the network's input, in place of the model's own")
     parser.add_argument("--entries", type=int, default=300)
     arguments = parser.parse_args()
     footage, events = encode_footage(shared_folder()), []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        site, posts = start_site(Path(folder), arguments.model, footage, events, stack)
+        model, size = arguments.model, arguments.size
+        site, posts = start_site(Path(folder), model, size, footage, events, stack)
         with ThreadPoolExecutor(CAMERAS) as pool:
             each = -(-arguments.entries // CAMERAS)
             delays = np.vstack(list(pool.map(lambda post: post.measure(each), posts)))

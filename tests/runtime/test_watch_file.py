@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from pitwatch.api import open_detector
+from pitwatch.images import write_image
 from pitwatch.inference import Detector
 from pitwatch.monitor.runtime import run
 from pitwatch.monitor.runtime.replay import replay
@@ -28,6 +29,7 @@ def inputs(tmp_path_factory):
     with VideoWriter(folder / "video.mkv", 10) as writer:
         for index, (empty, occupied) in enumerate(views):
             writer.write(occupied if index // 10 in (1, 5) else empty, index / 10)
+    write_image(folder / "still.jpg", empty)
     write_blob_model(folder / "model.onnx")
     write_blob_model(folder / "miner.onnx", classes=("miner",))
     for name in ("video.mkv", "model.onnx"):
@@ -85,6 +87,7 @@ def test_the_saved_video_has_every_frame_and_shows_the_alarm(watch, tmp_path):
         ({"video": "missing.mp4"}, "missing.mp4 does not exist"),
         ({"video": "cut-video.mkv"}, "cut short"),
         ({"video": "model.onnx"}, "not a video"),
+        ({"video": "still.jpg"}, "one picture, not a video"),
         ({"model": "missing.onnx"}, "missing.onnx does not exist"),
         ({"model": "cut-model.onnx"}, "cut short"),
         ({"model": "miner.onnx"}, "--classes"),

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, TypeAlias, cast
 
 import av
 from av.container import Flags, InputContainer
 
-from pitwatch.errors import PitwatchError
+from pitwatch.errors import InputError, PitwatchError
 from pitwatch.images import MAX_PIXELS
 from pitwatch.video.files import PacketListener, frame_rate, read_frames
 from pitwatch.video.frame import Frame
@@ -205,7 +206,11 @@ def probe(source: Source, transport: Transport = "tcp", watch_for: float = 1.0) 
     """Try a source. A live one is watched for a moment, as cameras misstate their rate."""
     started = time.monotonic()
     if not source.is_live:
-        first = next(read_frames(source.path))
+        first, *more = islice(read_frames(source.path), 2)
+        if not more:
+            raise InputError(
+                f"{source} is one picture, not a video. `pitwatch detect` reads those."
+            )
         return Probe(first, None, frame_rate(source.path), time.monotonic() - started)
     camera = LiveCamera(source, transport)
     with closing(camera.read()) as frames:
