@@ -208,6 +208,7 @@ def test_names_stay_as_they_were_typed(tmp_path):
         ({"a.jpg": None, "a.json": {"shapes": []}}, r"a\.json is not COCO"),
         ({"classes.txt": "a", "train.txt": "\n"}, r"train\.txt: this lists no image"),
         ({"classes.txt": "# ours\na"}, "line 1: a comment here"),
+        ({"classes.txt": "a", "images/.keep": "", "labels/a.txt": ""}, "no image has this name"),
         ({"notes.md": ""}, "Found no images"),
         ({"data.yaml": "train: images"}, "has no 'names'"),
         ({"data.yaml": "nc: 3\nnames: [a, b]"}, "line 1: 'nc' is 3, but there are 2 names"),

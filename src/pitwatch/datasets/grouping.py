@@ -35,7 +35,9 @@ def _in_a_clip(names: Names, followed: Ints) -> Bools:
     lengths = np.bincount(names.series)
     continuity = np.bincount(names.series[followed], minlength=len(lengths)) / lengths
     plausible = (lengths <= LONGEST_UNPROVEN_CLIP) | (continuity >= LEAST_CONTINUITY)
-    return names.from_video | (plausible[names.series] & (names.share <= LARGEST_UNPROVEN_CLIP))
+    is_small = names.share <= LARGEST_UNPROVEN_CLIP
+    in_a_clip: Bools = names.from_video | (plausible[names.series] & is_small)
+    return in_a_clip
 
 
 def successive(names: Names) -> tuple[Ints, Ints]:

@@ -83,7 +83,8 @@ def split(
 
     made = split_dataset(data, out, val, test, seed, parse_classes(classes), parse_aliases(alias))
     if as_json:
-        print_json({"out": str(out), **{part: len(each) for part, each in made.parts.items()}})
+        counts = {str(part): len(each) for part, each in made.parts.items()}
+        print_json({"out": str(out), **counts})
     else:
         _print_counts(made)
         print(f"\nWrote {out / 'data.yaml'}")

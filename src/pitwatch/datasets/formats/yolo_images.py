@@ -10,7 +10,7 @@ from pitwatch.datasets.formats.paths import Finder, part_below, subfolder_below,
 from pitwatch.datasets.formats.yolo_labels import CROWD_SUFFIX, read_labels
 from pitwatch.datasets.samples import Part
 from pitwatch.files import read_text
-from pitwatch.images import is_image, walk_images
+from pitwatch.images import is_image, walk_files
 from pitwatch.progress import track
 
 MAX_LIST_BYTES = 256 << 20
@@ -40,10 +40,13 @@ class YoloReader:
         """Add a folder or a list of images. With no `part`, folders' names decide."""
         if source.is_dir():
             root = self._set.root if part is None else source
-            for folder, images in walk_images(source):
-                self._walked.update(self._folders_of_labels(folder)[:1])
+            for folder, names in walk_files(source):
+                # One path at a time: a list of them would be most of a large set's memory.
+                shown = track(names, f"Reading {folder}") if len(names) > 1000 else names
+                if folder.name.lower() == "images" or any(map(is_image, map(Path, names))):
+                    self._walked.update(self._folders_of_labels(folder)[:1])
                 self._add_images(
-                    track(images, f"Reading {folder}") if len(images) > 1000 else images,
+                    filter(is_image, map(folder.joinpath, shown)),
                     part or part_below(root, folder) or "train",
                     subfolder_below(root, folder),
                     listed=False,
