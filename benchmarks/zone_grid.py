@@ -10,7 +10,8 @@ from benchmarks.common import print_markdown, shared_folder
 from pitwatch.api import open_detector
 from tests.support import pets
 
-COLUMNS = "incidents missed within_half_second alarms false_alarms split merged shared".split()
+COLUMNS = ["incidents", "missed", "within_half_second", "alarms", "false_alarms"]
+COLUMNS += ["split", "merged", "shared"]
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ def read(tmp_path):
         "note\tstart\tend\nman 2\t12.5\t20\nman 3\t83\t90.5\n",
         "start,note,end\n12.5,went 2 to 3,20\n83,,90.5\n",
         "12,5 20,0\n83,0 90,5\n",
+        "1.250e+01 2.000e+01\n8.300e+01 9.050e+01\n",
         "# seen by the day shift\n0:12.5 - 0:20\n1:23-1:30.5 on the belt\n",
         "00:00:12.5 to 00:00:20\n0:01:23 to 0:01:30.5\n",
         "00:00:12,500 --> 00:00:20,000\n00:01:23,000 --> 00:01:30,500\n",
@@ -41,6 +42,12 @@ def test_times_are_read_however_they_were_typed(read, text):
 def test_a_zone_column_is_kept_and_may_be_left_blank(read):
     rows = read("zone,start,end\nbelt,1,2\n,3,4\n").rows
     assert [(row.line, row.zone) for row in rows] == [(2, "belt"), (3, None)]
+
+
+def test_a_zones_name_may_hold_full_width_brackets(read):
+    name = "\u673a\u5c3e\uff081\uff09"
+    [row] = read(f"start,end,zone\n1,2,{name}\n").rows
+    assert (row.is_for(name), row.is_for("belt")) == (True, False)
 
 
 @pytest.mark.parametrize("text", ["", "\n", "start,end\n", "# nobody came\n"])
@@ -76,6 +83,7 @@ def test_mot_boxes_count_frames_from_one_and_keep_dont_care(read, text):
         ("start,duration\n10,20\n", "not frames or lengths"),
         ("start frame,end frame\n10,20\n", "not frames or lengths"),
         ("start (min),end (min)\n10,20\n", "not frames or lengths"),
+        ("1,1,n/a,10,5,5\n", "line 1: expected a MOT box"),
         ("0,1,10,10,5,5\n", "frame (from 1)"),
         ("1,1,10,10,5,5\n2,1,10,10\n", "line 2"),
         ("frame,id,x1,y1,x2,y2\n1,1,10,10,50,50\n", "MOT's columns are"),

@@ -62,6 +62,13 @@ def test_two_who_pass_each_other_at_the_line_both_count():
     assert counts(shown) == (1, 1)
 
 
+def test_two_boxes_on_one_person_count_once():
+    boxes = [box for [(_, box)] in EASTWARD]
+    doubled = [[("person", box), ("tumble", np.add(box, (2, 0, -2, -60)))] for box in boxes]
+    shown = Stage(LineCrossing(points=GATE, classes=["person", "tumble"])).play(doubled)
+    assert counts(shown) == (1, 0)
+
+
 def test_a_crossing_behind_a_post_counts():
     shown = Stage(LineCrossing(points=GATE)).play(EASTWARD[:15] + [[]] * 10 + EASTWARD[25:])
     assert counts(shown) == (1, 0)

@@ -1,7 +1,9 @@
 """Labels of footage: MOTChallenge boxes, or a list of start and end times."""
 
+import logging
 import math
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +18,8 @@ from pitwatch.errors import InputError
 from pitwatch.evaluation.alarms.scoring import Span
 from pitwatch.evaluation.alarms.table import Row, read_rows
 
+log = logging.getLogger(__name__)
+
 _MOT_COLUMNS = "frame (from 1), id, left, top, width, height"
 _TIME_FORMS = "Write seconds into the footage (83.5), M:SS (1:23.5) or H:MM:SS"
 
@@ -28,7 +32,8 @@ _FILLER_WORDS = {"time", "name", "s", "sec", "secs", "seconds", "in", "h", "hh",
 _OTHER_MEASURES = re.compile(r"(?i)frame|duration|length|min|milli|hour|(?<![a-z])(?:ms|[mh]\))")
 _TOP = re.compile(r"(?i)top|y")
 _TIME = re.compile(
-    r"(?:(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,5}):(?=[0-5]\d(?!\d)))?(\d{1,7}(?:[.,]\d+)?|\.\d+) ?s?",
+    r"(?:(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,5}):(?=[0-5]\d(?!\d)))?"
+    r"(\d{1,7}(?:[.,]\d+)?|\.\d+|\d[.,]\d+[eE][-+]0\d) ?s?",
     re.ASCII,
 )
 
@@ -59,6 +64,10 @@ class TimeLabel(NamedTuple):
     span: Span
     zone: str | None
 
+    def is_for(self, zone: str) -> bool:
+        """A row that names no zone is for any. Its text was normalised when it was read."""
+        return self.zone in (None, unicodedata.normalize("NFKC", zone))
+
 
 @dataclass(frozen=True)
 class TimeLabels:
@@ -83,7 +92,7 @@ def read_labels(path: Path) -> BoxLabels | TimeLabels:
         rest = chain(head[index + 1 :], rows)
         if columns := _named_columns(row):
             return TimeLabels(path, [_time_label(path, row, columns) for row in rest])
-        if len(row.cells) >= 6 and all(_number(cell) is not None for cell in row.cells[:6]):
+        if len(row.cells) >= 6 and sum(_number(cell) is None for cell in row.cells[:6]) <= 1:
             _refuse_other_boxes(path, head[:index])
             return _box_labels(path, chain([row], rest))
         if sum(map(_is_time, row.cells)) >= 2:
@@ -94,6 +103,7 @@ def read_labels(path: Path) -> BoxLabels | TimeLabels:
             f"{path}, line {head[0].line}: expected a start and an end time on each line, or "
             f"MOT boxes: {_MOT_COLUMNS}. {_TIME_FORMS}."
         )
+    log.warning("%s is empty, so every alarm will count as false.", path)
     return TimeLabels(path, [])
 
 

@@ -17,7 +17,9 @@ MAX_LINE = 2000
 _DELIMITERS = ("\t", ";", ",", "|", " ")  # the first wins a tie
 # Without a delimiter, cells are parted by spaces, or by the dash or "to" of a range.
 _SPACING = re.compile(r"\s+(?:-+>?|to)\s+|(?<=[\ds])-(?=\d)|\s*[\u2013\u2014~]\s*|\s+")
-_LIKELY_CELL = re.compile(r"(?i)-?\d[\d:]*(?:[.,]\d+)?\s?s?|(?:start|end|from|to)(?:[ _].*)?")
+_LIKELY_CELL = re.compile(
+    r"(?i)-?\d[\d:]*(?:[.,]\d+)?(?:e[-+]\d+)?\s?s?|(?:start|end|from|to)(?:[ _].*)?"
+)
 
 
 class Row(NamedTuple):

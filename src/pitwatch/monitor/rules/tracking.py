@@ -6,13 +6,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pitwatch.boxes import Floats, Ints
+from pitwatch.boxes import Bools, Floats, Ints, areas, intersections
 
 Column = TypeVar("Column", bound=NDArray[Any])
 
 KEEP_SECONDS = 2.0  # a track unseen for longer is forgotten
 _KEEP_GLIMPSE_SECONDS = 0.5  # and one seen only once, sooner
 _VELOCITY_SECONDS = 0.5  # the time over which velocity is smoothed
+
+# The shares of two boxes that must overlap for them to be one person.
+_REPEAT_OF_SMALLER = 0.9
+_REPEAT_OF_LARGER = 0.3  # a far smaller box is someone in the distance
 
 # Costs are distances in lengths of the box's longer side.
 _REACH = 0.6
@@ -35,6 +39,15 @@ class Tracks:
         return padded[self.previous]  # type: ignore[return-value]
 
 
+def _repeats(boxes: Floats) -> Bools:
+    """Second boxes on one person: round their top half, or of another class. Each would count."""
+    shared, area = intersections(boxes, boxes), areas(boxes)
+    nested = shared > _REPEAT_OF_SMALLER * np.minimum.outer(area, area)
+    nested &= shared > _REPEAT_OF_LARGER * np.maximum.outer(area, area)
+    repeats: Bools = np.tril(nested, -1).any(axis=1)
+    return repeats
+
+
 class Tracker:
     """Matches boxes to where each track should be by now, at the least total distance.
 
@@ -52,7 +65,8 @@ class Tracker:
         self._sightings = np.zeros(0, np.int64)
 
     def update(self, time: float, boxes: Floats, found: Ints) -> Tracks:
-        """Follow `boxes[found]`."""
+        """Follow `boxes[found]`, which come surest first."""
+        found = found[~_repeats(boxes[found])]
         boxes = boxes[found]
         centres = (boxes[:, :2] + boxes[:, 2:]) / 2
         lengths = (boxes[:, 2:] - boxes[:, :2]).max(axis=1).clip(min=1)

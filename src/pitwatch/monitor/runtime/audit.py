@@ -112,7 +112,7 @@ def alarm_spans(events: Iterable[Event], zone: str) -> list[Span]:
 
 def _truth(labels: BoxLabels | TimeLabels, name: str, zone: AnyZone, footage: _Footage) -> Truth:
     if isinstance(labels, TimeLabels):
-        spans = [row.span for row in labels.rows if row.zone in (name, None)]
+        spans = [row.span for row in labels.rows if row.is_for(name)]
         return truth_from_times(spans, zone.clear_after, getattr(zone, "raise_after", 0))
     assert isinstance(zone, Intrusion)
     feet = zone.judge_by == "feet"
@@ -148,15 +148,15 @@ def _choose_zones(
                 "For another rule, give a list of start and end times."
             )
         return intrusions
-    for line, _, zone in labels.rows:
-        if zone is None and len(chosen) > 1:
+    for row in labels.rows:
+        if row.zone is None and len(chosen) > 1:
             raise InputError(
                 f"{labels.path} does not say which zone its times are for. Give it the header "
                 f"start,end,zone, or name one with --only. {suggest('', chosen)}"
             )
-        if zone is not None and zone not in zones:
+        if row.zone and not any(map(row.is_for, zones)):
             raise InputError(
-                f"{labels.path}, line {line}: the camera has no zone '{zone}'. "
-                f"{suggest(zone, zones)}"
+                f"{labels.path}, line {row.line}: the camera has no zone {row.zone!r}. "
+                f"{suggest(row.zone, zones)}"
             )
     return chosen
