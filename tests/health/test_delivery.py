@@ -65,6 +65,14 @@ def test_late_stands_until_the_stream_catches_up(frames):
     assert events[1].time > 8.5
 
 
+@pytest.mark.parametrize("slower", [3, 4, 7])
+def test_late_is_raised_between_frames_that_are_far_apart(frames, slower):
+    (event,) = deliver((frame, slower * frame.time) for frame in frames[:10])
+    second_behind = slower / (slower - 1)
+    assert event.rule == "late"
+    assert second_behind < event.time < second_behind + 0.5
+
+
 def test_a_new_connection_starts_its_timestamps_afresh(frames):
     health = CameraHealth("tail", Health())
     assert story(deliver([(f, 2 * f.time) for f in frames[:30]], health)) == ["late raised"]

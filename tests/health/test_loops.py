@@ -18,7 +18,7 @@ SMALL = (256, 192)
 LOOPED_ONCE = ["looping raised", "looping cleared"]
 
 
-@pytest.mark.parametrize(("seconds", "encoding"), [(2, H265), (3.3, H264), (10, H264)])
+@pytest.mark.parametrize(("seconds", "encoding"), [(1, H264), (2, H265), (3.3, H264), (10, H264)])
 def test_a_loop_encoded_anew_is_raised_by_its_third_pass(seconds, encoding):
     end = 1 + 3 * seconds
     scene = with_clock(during(1, end, looped(seconds), Roadway(SMALL, seed=1).grey))
@@ -50,8 +50,12 @@ def test_a_still_scene_sent_again_is_one_fault():
 
 
 def _belt(image, index):
-    image[120:170, 40:200] = np.roll(image[120:170, 40:200], 5 * index, axis=1)
+    image[120:170, 40:200] = np.roll(image[120:170, 40:200], round(5 * index), axis=1)
     return image
+
+
+def _short_belt(image, index):
+    return _belt(image, 3.2 * index)
 
 
 def _beacon(image, index):
@@ -67,7 +71,7 @@ def _shake(image, index):
     return cv2.warpAffine(image, shift, SMALL, borderMode=cv2.BORDER_REFLECT)
 
 
-@pytest.mark.parametrize("machine", [_belt, _beacon, _sweep, _shake])
+@pytest.mark.parametrize("machine", [_belt, _short_belt, _beacon, _sweep, _shake])
 def test_machinery_that_repeats_exactly_is_not_a_loop(machine):
     empty = Roadway(SMALL, seed=3, noise=0).grey(0).astype(np.float32)
     sensor = SensorNoise(empty.shape, 2)

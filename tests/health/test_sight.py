@@ -52,10 +52,11 @@ def test_a_long_cover_is_one_fault_though_the_picture_is_also_still():
     assert story(watch(scene, 13, H264)) == ["black raised", "black cleared"]
 
 
-def test_half_a_cover_is_a_fault_if_it_stays():
+@pytest.mark.parametrize("fault", [inject.half_cover, inject.out_of_focus])
+def test_a_partial_loss_is_a_fault_if_it_stays(fault):
     scene = Roadway(seed=3).grey
-    assert replay(unencoded(during(1, 4, inject.half_cover, scene), 6, rate=5)) == []
-    events = replay(unencoded(during(1, 8, inject.half_cover, scene), 10, rate=5))
+    assert replay(unencoded(during(1, 4, fault, scene), 6, rate=5)) == []
+    events = replay(unencoded(during(1, 8, fault, scene), 10, rate=5))
     assert [event.state for event in events] == ["raised", "cleared"]
 
 

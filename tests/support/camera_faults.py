@@ -125,6 +125,7 @@ half_cover = _optical(_half_covered)
 lamp_in_lens = _optical(lambda image, size, time: image + 520 * glow(size, 0.55, 0.4, 0.45))
 white_out = _optical(lambda image, size, time: 0.06 * image + 235)
 mud = _optical(lambda image, size, time: _dirty(image, size, 0.92))
+out_of_focus = _optical(lambda image, size, time: cv2.GaussianBlur(image, (0, 0), size[0] / 150))
 
 # These are not faults.
 infrared = _optical(

@@ -14,8 +14,8 @@ from pitwatch.monitor.health.thumbnails import Grey, tile_means
 _LONGEST_SECONDS = 10.5
 _SHORTEST_FRAMES = 4
 _MOST_FRAMES = 1500  # two passes of the longest loop and a little more, at 60 frames a second
-_CHECK_SECONDS = 0.5
-_LEAST_WINDOW = 16  # frames
+_CHECK_SECONDS = 0.38
+_LEAST_WINDOW = 10  # frames
 _MOST_ROWS = 48  # frames compared in a window
 _SIMPLE_PATTERNS = 4  # shaking across and down, a blinking lamp, the pulse of keyframes
 _OVERLAY_SHARE = 0.04
@@ -42,10 +42,10 @@ class Loops:
         self._keyframes.append(is_keyframe)
         self._frames.append(tile_means(picture, _CELL))
         self._times.append(now)
-        # Time spent offline must not empty the history, so its length goes by the frame rate.
         if now - self._checked_at < _CHECK_SECONDS or len(self._frames) < 2 * _LEAST_WINDOW:
             return
         self._checked_at = now
+        # Time spent offline must not empty the history, so its length goes by the frame rate.
         times = np.array(self._times)
         interval = float(np.median(times[8:] - times[:-8])) / 8
         longest = min(round(_LONGEST_SECONDS / max(interval, 1e-3)), _MOST_FRAMES // 2)
@@ -119,7 +119,7 @@ def _began(frames: Floats, period: int, moving: Bools) -> bool:
     """Whether the same places were as busy before the first pass, without repeating."""
     earlier = frames[:-period]
     window = min(period, len(earlier) - period - _ORDER)
-    if window < _LEAST_WINDOW // 2:
+    if window < 2 * _SIMPLE_PATTERNS:
         return False
     before = _Passes(earlier, period, window)
     return before.evenly_busy(moving) and before.typical_correlation(moving) < _UNRELATED

@@ -24,7 +24,7 @@ _BURNT_OUT = 0.55
 _MOSTLY_LOST, _PARTLY_LOST = 0.7, 0.4
 _IN_PLACE = 0.3
 
-_DETAIL_KEPT = 0.3
+_DETAIL_KEPT, _EDGES_KEPT = 0.3, 0.5
 _MARGIN = 1.25  # between raising and clearing, so that a fault on the edge does not flicker
 
 _REASONS = {
@@ -86,14 +86,17 @@ class Sight:
 
     def _check_clarity(self, picture: Grey, detail: Detail, now: float) -> bool:
         margin = _MARGIN if self.obscured else 1.0
-        lost = detail.share_lost(self.view.detail, _DETAIL_KEPT * margin) if self.view else 0.0
+        lost = blurred = 0.0
+        if self.view:
+            lost = detail.share_lost(self.view.detail, _DETAIL_KEPT * margin)
+            blurred = detail.share_blurred(self.view.detail, _EDGES_KEPT * margin)
         blind = bool(
             detail.shows_scene < _LEAST_SCENE * margin
             or np.mean(detail.brightness > _BLACK * margin) < _LEAST_SCENE / 2
             or np.mean(detail.brightness > _BURNT) > _BURNT_OUT / margin
             or lost > _MOSTLY_LOST
         )
-        impaired = blind or lost > _PARTLY_LOST / margin
+        impaired = blind or max(lost, blurred) > _PARTLY_LOST / margin
         long_blind = self._blind.lasted(blind, now, _BLIND_FOR)
         if self._impaired.lasted(impaired, now, _IMPAIRED_FOR) or long_blind:
             self.obscured = self.obscured or self._cause(picture, detail)

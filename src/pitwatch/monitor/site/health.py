@@ -5,14 +5,13 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from pitwatch.monitor.site.section import Section
-
-_Fraction = Annotated[float, Field(ge=0, le=1)]
+from pitwatch.monitor.site.shapes import Polygon
 
 
 class MustChange(Section):
     """A part of the picture that is never still in a live camera, such as a blinking lamp."""
 
-    points: Annotated[list[tuple[_Fraction, _Fraction]], Field(min_length=3, max_length=100)]
+    points: Polygon
     within: Annotated[float, Field(strict=True, ge=0.5, le=60)] = 2.0
 
 
