@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -66,3 +67,18 @@ def add_peer_option(parser):
     parser.add_argument(
         "--peer", type=Path, required=True, help="the python of an environment with ultralytics"
     )
+
+
+def two_class_copy(ppe, folder):
+    """The peer cannot pick classes by name, and writes caches beside the labels."""
+    new_ids = {"3": "0", "0": "1"}  # person and helmet
+    for part in ("train", "valid"):
+        shutil.copytree(ppe / part / "images", folder / part / "images", dirs_exist_ok=True)
+        (folder / part / "labels").mkdir(exist_ok=True)
+        for labels in (ppe / part / "labels").glob("*.txt"):
+            rows = [line.split() for line in labels.read_text().splitlines() if line.strip()]
+            kept = [" ".join([new_ids[row[0]], *row[1:]]) for row in rows if row[0] in new_ids]
+            (folder / part / "labels" / labels.name).write_text("\n".join(kept))
+    described = folder / "data.yaml"
+    described.write_text("train: train/images\nval: valid/images\nnames: [person, helmet]\n")
+    return described

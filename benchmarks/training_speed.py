@@ -1,7 +1,6 @@
 """Wall time and accuracy of `train` beside Ultralytics', on `ppe` (person, helmet)."""
 
 import argparse
-import shutil
 from pathlib import Path
 
 from benchmarks.common import (
@@ -12,24 +11,10 @@ from benchmarks.common import (
     print_markdown,
     run_timed,
     shared_folder,
+    two_class_copy,
 )
 
 CLASSES = "person,helmet"
-NEW_IDS = {"3": "0", "0": "1"}  # ppe's person and helmet
-
-
-def two_class_copy(ppe, folder):
-    """The peer cannot pick classes by name, and writes caches beside the labels."""
-    for part in ("train", "valid"):
-        shutil.copytree(ppe / part / "images", folder / part / "images")
-        (folder / part / "labels").mkdir()
-        for labels in (ppe / part / "labels").glob("*.txt"):
-            rows = [line.split() for line in labels.read_text().splitlines() if line.strip()]
-            kept = [" ".join([NEW_IDS[row[0]], *row[1:]]) for row in rows if row[0] in NEW_IDS]
-            (folder / part / "labels" / labels.name).write_text("\n".join(kept))
-    described = folder / "data.yaml"
-    described.write_text("train: train/images\nval: valid/images\nnames: [person, helmet]\n")
-    return described
 
 
 def main():

@@ -34,7 +34,8 @@ def test_an_import_gives_darknets_boxes(tmp_path, name):
     # Darknet's places may come in another order.
     order = KDTree(boxes).query(expected[0])[1]
     assert len(set(order)) == len(boxes)
-    assert_same_outputs((boxes[order], scores[order]), expected, 0.2, 1e-3)
+    # On a CPU it adds BatchNorm's epsilon after the square root, unlike when it trains.
+    assert_same_outputs((boxes[order], scores[order]), expected, 1, 0.01)
 
 
 @pytest.mark.parametrize(("name", "build"), [("yolov3-tiny", yolov3_tiny), ("yolov3", yolov3)])

@@ -80,13 +80,13 @@ def test_a_pt_file_runs_no_code(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "classes", "side", "parameters"),
-    [("yolov8n", 80, 640, 3_157_184), ("yolov8m", 80, 640, 25_902_624), ("ppe-yolov8n", 2, 320, 0)],
+    [("yolov8n", 80, 640, 3_157_184), ("yolov8m", 80, 640, 25_902_624), ("ppe-yolov8n", 2, 320, 3_138_230)],
 )
 def test_ultralytics_files_import(shared, name, classes, side, parameters):
     info = load_model(shared / f"weights/{name}.pt").info
     assert (len(info.classes), info.size, info.licence) == (classes, (side, side), "AGPL-3.0")
     assert info.classes[0] == "person"
-    assert info.parameters == (parameters or 3_011_222)
+    assert info.parameters == parameters
 
 
 def test_another_ultralytics_family_is_named(cli, shared):

@@ -6,13 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pitwatch.api import open_detector
-from pitwatch.errors import InputError
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
+from pitwatch.workshop.nets.groups import channel_groups
+from pitwatch.workshop.nets.rewrites import separable
 from pitwatch.workshop.nets.yolov8 import SCALES, yolov8
-from pitwatch.workshop.pruning.criteria import l1
-from pitwatch.workshop.pruning.cutting import cut, narrowed
-from pitwatch.workshop.pruning.groups import channel_groups
-from pitwatch.workshop.pruning.widths import widths_for_flops, widths_for_ratio
+from pitwatch.workshop.pruning.cutting import cut
 from pitwatch.workshop.training.hardware import as_input
 from tests.support.networks import GRAPHS, assert_same_outputs, outputs, random_model
 
@@ -68,30 +66,18 @@ def test_a_residual_stream_is_one_group():
     assert not {name for convs in groups for name in convs} & set(NANO.outputs)
 
 
-def test_l1_sums_the_filters_of_a_group():
+def test_a_separable_network_is_cut_as_exactly():
     network = random_model().network
-    group = next(group for group in channel_groups(network.graph) if len(group.convs) == 2)
-    for name in group.convs:
-        weight = network.unit(name).conv.weight.data.zero_()
-        weight[1, 0, 0, 0], weight[1, 1, 0, 0] = -2, 1
-    assert l1(network, group).tolist() == [0, 6] + [0] * (group.width - 2)
+    network = separable(network, network.graph.convs)
+    kept, images = random_cut(network.graph, 0), torch.rand(1, 3, 64, 96)
+    assert_same_outputs(outputs(cut(network, kept), images), outputs(zeroed(network, kept), images))
 
 
-@settings(max_examples=10)
-@given(share=st.floats(0.1, 0.95))
-def test_a_target_is_met_closely_in_multiples_of_eight(share):
-    widths = widths_for_flops(NANO, share)
-    assert share - 0.02 < narrowed(NANO, widths).flops_per_pixel / NANO.flops_per_pixel <= share
-    assert all(width % 8 == 0 for width in widths.values())
-    widths = widths_for_ratio(NANO, 1 - share)
-    kept = sum(widths.values()) / sum(group.width for group in widths)
-    assert share - 0.01 < kept <= share
-
-
-@pytest.mark.parametrize(
-    ("widths_for", "target"), [(widths_for_flops, 1e-3), (widths_for_ratio, 0.99)]
-)
-def test_a_target_out_of_reach_names_one_within_it(widths_for, target):
-    with pytest.raises(InputError) as refused:
-        widths_for(NANO, target)
-    assert widths_for(NANO, float(str(refused.value).split()[-1].rstrip(".")))
+def test_filters_that_are_separable_already_survive_the_rewrite():
+    network, images = random_model().network, torch.rand(1, 3, 64, 96)
+    weight = network.unit("down8").conv.weight.data
+    weight.copy_(weight[:, :, :1, :1] * torch.randn(1, weight.shape[1], 3, 3))
+    rewritten = separable(network, ["down8"])
+    outs, ins = weight.shape[:2]
+    assert network.graph.parameters - rewritten.graph.parameters == ins * (8 * outs - 9)
+    assert_same_outputs(outputs(rewritten, images), outputs(network, images))

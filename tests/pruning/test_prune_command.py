@@ -47,3 +47,21 @@ def test_no_class_is_lost_unasked(prune):
     outcome = prune("--flops", 0.5, classes=("person",))
     assert outcome.status == 2
     assert "--classes person" in outcome.err
+
+
+@pytest.mark.parametrize("criterion", ["dcam", "bam", "cbam", "bn-scale", "taylor", "random"])
+def test_each_criterion_cuts(prune, tmp_path, criterion):
+    outcome = prune("--criterion", criterion, "--ratio", 0.3, "--epochs", 0, "--score-epochs", 1)
+    assert outcome.status == 0, outcome.err
+    small = load_checkpoint(tmp_path / "small.safetensors")
+    assert small.info.parameters < 0.9 * random_model().info.parameters
+    assert not any(conv.attention for conv in small.network.graph.convs.values())
+    assert (tmp_path / "small.run/channels.png").exists()
+
+
+def test_grouped_l1_repeats_until_its_target(prune, tmp_path):
+    outcome = prune("--criterion", "group-l1", "--ratio", 0.58, "--epochs", 0, "--separable")
+    assert outcome.status == 0, outcome.err
+    small = load_checkpoint(tmp_path / "small.safetensors")
+    assert sum(step.startswith("Pruned") for step in small.info.history) == 2
+    assert small.network.graph.convs["down32"].separable

@@ -50,6 +50,7 @@ def test_each_family_learns(cli, command, tmp_path, family, options):
     "options",
     [
         ("--stride4", "--anchors", "fit"),
+        ("--attention", "sge"),
         ("--preset", "cm-yolov8", "--size", 64),
         ("--preset", "cap-yolo", "--size", 64),
     ],

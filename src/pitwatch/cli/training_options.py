@@ -1,12 +1,16 @@
 """Options of the commands that train."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pitwatch.cli.options import print_table
+
 if TYPE_CHECKING:
+    from pitwatch.workshop.pruning.report import Measured
     from pitwatch.workshop.training.recipe import Recipe
 
 CheckpointOption = Annotated[
@@ -17,6 +21,24 @@ BatchOption = Annotated[
 ]
 RateOption = Annotated[float | None, typer.Option(min=1e-9, max=10, help="The learning rate.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed repeats a run.")]
+RatioOption = Annotated[float | None, typer.Option(help="The share of scored channels to cut.")]
+FlopsOption = Annotated[float | None, typer.Option(help="The share of FLOPs to keep.")]
+ScoreEpochsOption = Annotated[
+    int, typer.Option(min=1, help="Of training attention blocks or sparse norms.")
+]
+GroupOption = Annotated[
+    int, typer.Option(min=2, max=16, help="Channels that grouped L1 compares: 2 or 4 in the paper.")
+]
+
+
+def print_before_and_after(rows: "Sequence[Measured]") -> None:
+    header = ("", "Precision", "Parameters", "GFLOPs", "Latency, ms", "mAP50", "mAP50-95")
+    cells = (
+        f"{name} {row.info.precision} {row.info.parameters:,} {row.info.gflops:.2f} "
+        f"{row.latency_ms:.1f} {row.map50:.3f} {row.map50_95:.3f}".split()
+        for name, row in zip(("Before", "After"), rows, strict=True)
+    )
+    print_table(header, cells)
 
 
 def overridden(recipe: "Recipe", **given: Any) -> "Recipe":

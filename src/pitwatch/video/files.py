@@ -54,7 +54,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.video[0]
         if stream.codec_context is None:
             raise unreadable
-        if stream.width * stream.height > MAX_PIXELS:
+        if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
             raise InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels a frame.")
         yield container, stream
 
@@ -103,7 +103,7 @@ def read_frames(path: Path, on_packet: PacketListener | None = None) -> Iterator
     """
     _require_whole(path)
     with _open(path) as (container, stream):
-        stream.thread_type = "SLICE"
+        stream.codec_context.thread_type = "SLICE"
         period = 1 / _rate(stream)
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         by_decoding_time = container.format.name == "avi"
@@ -185,7 +185,7 @@ class VideoWriter:
         """Add a frame. Later frames are scaled to the size of the first."""
         if self._last_tick < 0:
             size = Size.rounded_up(size_of(image), 2)  # 4:2:0 needs even sides
-            self._stream.width, self._stream.height = size
+            self._stream.codec_context.width, self._stream.codec_context.height = size
         frame = av.VideoFrame.from_ndarray(image, "bgr24")
         frame.pts = self._last_tick = max(self._last_tick + 1, round(time / self._TICK))
         frame.time_base = self._TICK

@@ -47,6 +47,10 @@ def command(
     stride4: Annotated[
         bool, typer.Option("--stride4", help="Add a finer level to YOLOv8, for small helmets.")
     ] = False,
+    attention: Annotated[
+        Literal["dcam", "se", "bam", "cbam", "sge"] | None,
+        typer.Option(help="Add attention blocks, and leave them in the model."),
+    ] = None,
     patience: Annotated[
         int | None, typer.Option(min=1, help="Stop after so many epochs with no gain.")
     ] = None,
@@ -81,6 +85,7 @@ def command(
         aliases=options.parse_aliases(alias),
         anchors="fit" if anchors == "fit" else Path(anchors) if anchors else None,
         stride4=stride4,
+        attention=attention,
     )
     if trained:
         print(f"Wrote {output}. Its curves are in {output.with_suffix('.run')}.")

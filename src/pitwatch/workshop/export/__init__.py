@@ -13,6 +13,11 @@ from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.rewrites import with_classes
 
 
+def require_onnx_name(path: Path) -> None:
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"The output {path} must end in .onnx.")
+
+
 def export(
     model_path: Path,
     out_path: Path,
@@ -24,8 +29,7 @@ def export(
 
     Calibration data is any mix of labelled sets, folders of images and videos.
     """
-    if out_path.suffix.lower() != ".onnx":
-        raise InputError(f"The output {out_path} must end in .onnx.")
+    require_onnx_name(out_path)
     model = load_model(model_path)
     if classes:
         class_ids = dict.fromkeys(model.info.class_ids(classes))

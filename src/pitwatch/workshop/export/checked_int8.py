@@ -12,11 +12,10 @@ from pitwatch.boxes import Floats, iou
 from pitwatch.errors import PitwatchError
 from pitwatch.images import Image
 from pitwatch.inference import Engine, ModelInfo
-from pitwatch.inference.openvino_engine import open_onnx_bytes
 from pitwatch.parallel import ordered_map
 from pitwatch.workshop.export.calibration import read_calibration
 from pitwatch.workshop.export.int8 import quantise
-from pitwatch.workshop.export.onnx_model import set_info, to_onnx
+from pitwatch.workshop.export.onnx_model import engine_of, set_info, to_onnx
 from pitwatch.workshop.nets.model import Model
 
 log = logging.getLogger(__name__)
@@ -35,14 +34,14 @@ def to_checked_int8(model: Model, data: Sequence[Path]) -> tuple[onnx.ModelProto
     calibration = read_calibration(data, model.info)
     count = len(calibration.inputs)
     exported = to_onnx(model)
-    reference = _engine(exported)
+    reference = engine_of(exported)
     log.info("Calibrating INT8 on %d pictures.", count)
     quantised = quantise(exported, calibration.inputs)
     info = model.changed(step=f"Quantised to INT8 on {count} pictures").info
     info = replace(info, precision="int8")
     set_info(quantised, info)
 
-    found = agreement(reference, _engine(quantised), calibration.inputs, info.threshold)
+    found = agreement(reference, engine_of(quantised), calibration.inputs, info.threshold)
     if found.best_score < info.threshold and not calibration.is_labelled:
         # Ranges learnt from empty scenes clip exactly the responses that a person causes.
         raise PitwatchError(
@@ -57,10 +56,6 @@ def to_checked_int8(model: Model, data: Sequence[Path]) -> tuple[onnx.ModelProto
         )
     log.info("INT8 and float agree on %.1f%% of their detections.", 100 * found.share)
     return quantised, info
-
-
-def _engine(exported: onnx.ModelProto) -> Engine:
-    return open_onnx_bytes(exported.SerializeToString(), Path("the exported model"))[0]
 
 
 def agreement(

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 import nncf
 import numpy as np
 import onnx
-from nncf.quantization.advanced_parameters import AdvancedQuantizationParameters, OverflowFix
+from onnx import numpy_helper
 
 from pitwatch.boxes import Floats
 from pitwatch.images import Image
@@ -25,11 +25,28 @@ def quantise(exported: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelPr
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(inputs),
             ignored_scope=nncf.Scope(names=_decoding(exported), validate=False),
-            advanced_parameters=AdvancedQuantizationParameters(
-                overflow_fix=OverflowFix.FIRST_LAYER
-            ),
         )
+    _make_activations_unsigned(quantised)
     return quantised
+
+
+def _make_activations_unsigned(model: onnx.ModelProto) -> None:
+    """The same values, stored 128 higher.
+
+    NNCF makes an activation signed if it can be negative, and on CPUs without VNNI OpenVINO then
+    gives scores near zero.
+    """
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    zero_points = {
+        node.input[2]
+        for node in model.graph.node
+        if node.op_type in ("QuantizeLinear", "DequantizeLinear") and node.input[0] not in constants
+    }
+    for name in zero_points:
+        if (signed := numpy_helper.to_array(constants[name])).dtype == np.int8:
+            unsigned = np.asarray(signed.astype(int) + 128, np.uint8)
+            constants[name].CopyFrom(numpy_helper.from_array(unsigned, name))
+    del model.graph.value_info[:]  # it records the old types
 
 
 def _as_input(image: Image) -> dict[str, Floats]:

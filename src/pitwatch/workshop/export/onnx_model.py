@@ -2,12 +2,15 @@
 
 import io
 import warnings
+from pathlib import Path
 
 import onnx
 import torch
 from torch import Tensor, nn
 
+from pitwatch.inference import Engine
 from pitwatch.inference.info import METADATA_KEY, ModelInfo
+from pitwatch.inference.openvino_engine import open_onnx_bytes
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.network import Network
 
@@ -54,3 +57,7 @@ def to_onnx(model: Model) -> onnx.ModelProto:
 
 def set_info(exported: onnx.ModelProto, info: ModelInfo) -> None:
     onnx.helper.set_model_props(exported, {METADATA_KEY: info.to_json()})
+
+
+def engine_of(exported: onnx.ModelProto) -> Engine:
+    return open_onnx_bytes(exported.SerializeToString(), Path("the exported model"))[0]

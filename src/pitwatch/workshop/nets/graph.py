@@ -1,6 +1,6 @@
 """A network as data: a list of typed nodes. Pruning and other changes rewrite this list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -13,6 +13,7 @@ MAX_PARAMETERS = 500_000_000
 MAX_STRIDE = 128
 
 Activation = Literal["silu", "leaky", "relu", "none"]
+Block = Literal["dcam", "se", "bam", "cbam", "sge"]
 Side = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Anchor = tuple[Side, Side]  # width and height, in input pixels
 
@@ -27,7 +28,7 @@ class _Node(_Data):
 
 
 class Conv(_Node):
-    """A convolution, then BatchNorm (or else a bias), then an activation."""
+    """A convolution, then BatchNorm (or else a bias), then an activation, then any attention."""
 
     kind: Literal["conv"] = "conv"
     channels: Annotated[int, Field(ge=1, le=MAX_CHANNELS)]
@@ -35,6 +36,8 @@ class Conv(_Node):
     stride: Literal[1, 2] = 1
     norm: bool = True
     activation: Activation
+    separable: bool = False  # a filter for each input channel alone, then a 1x1 convolution
+    attention: Block | None = None
 
 
 class Add(_Node):
@@ -164,10 +167,13 @@ class Graph(_Data):
         return self.shapes[conv.inputs[0]].channels
 
     def _weights(self, conv: Conv) -> int:
-        return self.input_channels(conv) * conv.channels * conv.kernel**2
+        area = conv.kernel**2
+        each_input = area + conv.channels if conv.separable else area * conv.channels
+        return self.input_channels(conv) * each_input
 
     @property
     def parameters(self) -> int:
+        """Like `flops_per_pixel`, this leaves attention blocks out."""
         return sum(
             self._weights(conv) + conv.channels * (2 if conv.norm else 1)
             for conv in self.convs.values()
@@ -186,10 +192,13 @@ class Graph(_Data):
             {name: getattr(self, name) for name in Graph.model_fields} | fields
         )
 
-    def with_widths(self, widths: dict[str, int], **fields: object) -> "Graph":
-        """A copy in which the named convolutions have these numbers of channels."""
+    def with_convs(self, changes: Mapping[str, Mapping[str, object]], **fields: object) -> "Graph":
+        """A copy in which these fields of the named convolutions are replaced."""
         nodes = tuple(
-            node.model_copy(update={"channels": widths[node.name]}) if node.name in widths else node
+            node.model_copy(update=changes[node.name]) if node.name in changes else node
             for node in self.nodes
         )
         return self.changed(nodes=nodes, **fields)
+
+    def with_widths(self, widths: Mapping[str, int], **fields: object) -> "Graph":
+        return self.with_convs({name: {"channels": n} for name, n in widths.items()}, **fields)

@@ -35,6 +35,6 @@ def _measures(network: Network) -> dict[str, Any]:
     graph = network.graph
     return {
         "stride": graph.stride,
-        "parameters": graph.parameters,
+        "parameters": sum(parameter.numel() for parameter in network.parameters()),
         "flops_per_pixel": graph.flops_per_pixel,
     }

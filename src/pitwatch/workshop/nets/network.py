@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from pitwatch.workshop.nets.attention import BLOCKS
 from pitwatch.workshop.nets.graph import (
     INPUT,
     Activation,
@@ -35,18 +36,30 @@ _NORM_MOMENTUM = 0.05
 class ConvUnit(nn.Module):
     def __init__(self, node: Conv, input_channels: int, norm_epsilon: float) -> None:
         super().__init__()
-        padding = node.kernel // 2
-        self.conv = nn.Conv2d(
-            input_channels, node.channels, node.kernel, node.stride, padding, bias=not node.norm
-        )
+        window = (node.kernel, node.stride, node.kernel // 2)
+        self.depthwise = None
+        if node.separable:
+            self.depthwise = nn.Conv2d(
+                input_channels, input_channels, *window, groups=input_channels, bias=False
+            )
+            window = (1, 1, 0)
+        self.conv = nn.Conv2d(input_channels, node.channels, *window, bias=not node.norm)
         self.norm = (
             nn.BatchNorm2d(node.channels, norm_epsilon, _NORM_MOMENTUM) if node.norm else None
         )
         self.activation = _ACTIVATIONS[node.activation]()
+        self.attention = BLOCKS[node.attention](node.channels) if node.attention else None
 
     def forward(self, features: Tensor) -> Tensor:
-        features = self.conv(features)
-        return cast(Tensor, self.activation(self.norm(features) if self.norm else features))
+        for step in (self.depthwise, self.conv, self.norm, self.activation, self.attention):
+            features = step(features) if step else features
+        return features
+
+    @property
+    def filters(self) -> Tensor:
+        """(outputs, inputs, kernel, kernel), also for a separable convolution."""
+        weight = self.conv.weight.detach()
+        return weight * self.depthwise.weight.detach().transpose(0, 1) if self.depthwise else weight
 
     def fold_norm(self) -> None:
         if self.norm:

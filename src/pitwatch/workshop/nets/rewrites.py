@@ -1,7 +1,7 @@
-"""Changes to a model's head: its classes, its anchors, and a finer level."""
+"""Changes to a model: classes, anchors, a finer level, attention, separable convolutions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from torch import Tensor
 from pitwatch.errors import InputError
 from pitwatch.workshop.nets import yolov8
 from pitwatch.workshop.nets.builder import Builder
-from pitwatch.workshop.nets.graph import Anchor, AnchorHead, BinHead, Graph
+from pitwatch.workshop.nets.graph import Anchor, AnchorHead, BinHead, Block, Graph
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.network import Network
 
@@ -117,3 +117,35 @@ def with_stride4(model: Model) -> Model:
     head = BinHead(levels=(level, *graph.head.levels), bins=graph.head.bins)
     graph = graph.changed(nodes=tuple(net.nodes), head=head)
     return model.changed(_inheriting(graph, model.network))
+
+
+def with_attention(model: Model, block: Block, convs: Iterable[str]) -> Model:
+    """Put an untrained block, which changes nothing yet, after each of `convs` that has none."""
+    graph = model.network.graph
+    bare = [name for name in convs if not graph.convs[name].attention]
+    network = Network(graph.with_convs({name: {"attention": block} for name in bare}))
+    network.load_state_dict(model.network.state_dict(), strict=False)
+    return model.changed(network)
+
+
+def separable_graph(graph: Graph, convs: Iterable[str]) -> Graph:
+    wide = (name for name in convs if graph.convs[name].kernel > 1)
+    return graph.with_convs({name: {"separable": True} for name in wide})
+
+
+def separable(network: Network, convs: Iterable[str]) -> Network:
+    """CM-YOLOv8's PCBS, starting from the nearest separable filters, not from random ones."""
+    graph = separable_graph(network.graph, convs)
+    weights = network.state_dict()
+    for name, conv in graph.convs.items():
+        if conv.separable and not network.graph.convs[name].separable:
+            # Each input's (outputs, window) matrix is replaced by its best of rank one.
+            by_input = network.unit(name).filters.flatten(2).transpose(0, 1)
+            left, singular, right = torch.linalg.svd(by_input, full_matrices=False)
+            mixing = (left[:, :, 0] * singular[:, :1]).T
+            weights[f"units.{name}.conv.weight"] = mixing[..., None, None]
+            window = right[:, 0].reshape(-1, 1, conv.kernel, conv.kernel)
+            weights[f"units.{name}.depthwise.weight"] = window
+    rewritten = Network(graph)
+    rewritten.load_state_dict(weights)
+    return rewritten

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -92,18 +93,17 @@ def _convert(contents: Any, path: Path) -> Model:
     if kinds != expected:
         foreign = ", ".join(sorted(set(kinds) - set(expected)))
         raise _UnsupportedError(f"it has {foreign or 'other'} layers")
-    stem_width = len(layers[0]["conv"].tensors["weight"])
-    scale = {scale.widths[0]: scale for scale in SCALES.values()}[stem_width]
-    class_width = len(layers[-1]["cv3"][0][0]["conv"].tensors["weight"])
     classes = tuple(str(source.names[index]) for index in range(len(source.names)))
 
-    tensors = {
-        f"units.{name}.{key}": value
+    units = {
+        name: weights
         for layer, (kind, layer_name) in zip(layers, _LAYERS, strict=True)
         for name, weights in _units(layer, kind, layer_name)
-        for key, value in weights.items()
     }
-    graph = yolov8(scale, len(classes), class_width)
+    tensors = {f"units.{name}.{key}": units[name][key] for name in units for key in units[name]}
+    # Widths are taken from the weights, so that a custom or pruned scale imports too.
+    graph = yolov8(replace(SCALES["n"], depth=len(layers[2]["m"].children)), len(classes))
+    graph = graph.with_widths({name: len(units[name]["conv.weight"]) for name in units})
     graph = graph.changed(norm_epsilon=getattr(layers[0]["bn"], "eps", graph.norm_epsilon))
     return Model.of(
         network_from(graph, tensors, path),

@@ -23,8 +23,8 @@ SCALES = {
 }
 
 
-def yolov8(scale: Scale, class_count: int, class_width: int | None = None) -> Graph:
-    """Nodes are named by their stride. `class_width` is that of the head's class branches."""
+def yolov8(scale: Scale, class_count: int) -> Graph:
+    """Nodes are named by their stride."""
     net = Builder("silu")
     width = dict(zip((2, 4, 8, 16, 32), scale.widths, strict=True))
     depth = scale.depth
@@ -44,7 +44,7 @@ def yolov8(scale: Scale, class_count: int, class_width: int | None = None) -> Gr
         top = c2f(net, f"out{stride}", top, width[stride], depth)
 
     box_width = max(4 * BINS, width[8] // 4)
-    class_width = class_width or max(width[8], min(class_count, 100))
+    class_width = max(width[8], min(class_count, 100))
     levels = tuple(
         head_level(net, stride, f"out{stride}", box_width, class_width, class_count)
         for stride in (8, 16, 32)

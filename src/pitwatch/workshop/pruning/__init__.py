@@ -1,80 +1,130 @@
-"""Channel pruning: groups from the graph, a criterion, a real cut, and recovery."""
+"""Channel pruning: a criterion's scores, a real cut, and recovery."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch
-
-from pitwatch.datasets import load_dataset
+from pitwatch.datasets import Dataset, load_dataset
 from pitwatch.errors import InputError, suggest
-from pitwatch.evaluation.detections import Evaluation
+from pitwatch.workshop.nets import rewrites
 from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.model import Model
-from pitwatch.workshop.nets.rewrites import with_classes
-from pitwatch.workshop.pruning.criteria import CRITERIA
+from pitwatch.workshop.pruning.criteria import CRITERIA, Criterion
 from pitwatch.workshop.pruning.cutting import cut
-from pitwatch.workshop.pruning.widths import widths_for_flops, widths_for_ratio
+from pitwatch.workshop.pruning.learnt import Study
+from pitwatch.workshop.pruning.report import Measured, draw_channels, measured
+from pitwatch.workshop.pruning.target import Target
+from pitwatch.workshop.pruning.widths import MULTIPLE, narrowest
 from pitwatch.workshop.training import training_data
-from pitwatch.workshop.training.loop import fit
+from pitwatch.workshop.training.hardware import training_hardware
+from pitwatch.workshop.training.loop import fit, fit_stage
 from pitwatch.workshop.training.recipe import Recipe
 from pitwatch.workshop.training.run import require_checkpoint_name
-from pitwatch.workshop.training.validation import validate
 
 # A cut disturbs every layer, so all of them learn, at the full rate.
 RECOVERY = Recipe(epochs=10, freeze=False, backbone_rate=1)
 
 
-@dataclass(frozen=True)
-class Pruned:
-    before: Model
-    after: Model
-    score_before: Evaluation
-    score_after: Evaluation
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Give one of `ratio`, the share of channels to cut, and `flops`, the share to keep."""
+
+    criterion: str = "l1"
+    ratio: float | None = None
+    flops: float | None = None
+    recovery: Recipe = RECOVERY
+    score_epochs: int = 3  # for the criteria that train
+    group: int = 2  # for group-l1
+    separable: bool = False
+
+    def __post_init__(self) -> None:
+        if self.criterion not in CRITERIA:
+            hint = suggest(self.criterion, CRITERIA)
+            raise InputError(f"There is no criterion '{self.criterion}'. {hint}")
+        given = [share for share in (self.ratio, self.flops) if share is not None]
+        if len(given) != 1 or not 0 < given[0] < 1:
+            raise InputError(
+                "Give one of --ratio (the share of channels to cut) and --flops (the share of "
+                "FLOPs to keep), between 0 and 1."
+            )
+
+    def target_for(self, model: Model) -> Target:
+        """Refuses what no scores could reach."""
+        graph = model.network.graph
+        if any(conv.attention for conv in graph.convs.values()):
+            raise InputError("This model has attention left in. Prune one trained without it.")
+        groups = CRITERIA[self.criterion].groups(graph)
+        share = self.ratio or self.flops or 0
+        target = Target("ratio" if self.ratio else "flops", share, graph, groups, self.separable)
+        deepest = target.graph_with(graph, narrowest(groups))
+        target.require_within(deepest, f"every layer keeps at least {MULTIPLE} channels")
+        return target
 
 
 def prune(
     source: Path,
     data: Sequence[Path],
     result: Path,
-    recovery: Recipe = RECOVERY,
+    plan: Plan,
     *,
-    criterion: str = "l1",
-    ratio: float | None = None,
-    flops: float | None = None,
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
-) -> Pruned | None:
-    """Cut the `ratio` share of channels, or keep the `flops` share of FLOPs; then recover."""
+) -> list[Measured] | None:
+    """Write the pruned model, and measure it before and after. See `fit` for None."""
     require_checkpoint_name(result)
-    if criterion not in CRITERIA:
-        raise InputError(f"There is no criterion '{criterion}'. {suggest(criterion, CRITERIA)}")
-    target = flops if ratio is None else ratio
-    if target is None or None not in (ratio, flops) or not 0 < target < 1:
-        raise InputError(
-            "Give one of --ratio (the share of channels to cut) and --flops (the share of FLOPs "
-            "to keep), between 0 and 1."
-        )
-    torch.manual_seed(recovery.seed)
+    model, dataset = model_and_data(source, data, plan, classes, aliases)
+    pruned = prune_model(model, dataset, result, plan)
+    return measured([model, pruned], dataset) if pruned else None
+
+
+def model_and_data(
+    source: Path,
+    data: Sequence[Path],
+    plan: Plan,
+    classes: Sequence[str] | None,
+    aliases: Mapping[str, str] | None,
+) -> tuple[Model, Dataset]:
     model = load_model(source)
     model.info.class_ids(classes or ())
     dataset = training_data(data, classes or _shared_classes(model, data, aliases), aliases)
-    model = with_classes(model, dataset.classes).changed(size=recovery.size or model.info.size)
+    model = rewrites.with_classes(model, dataset.classes)
+    return model.changed(size=plan.recovery.size or model.info.size), dataset
 
-    network = model.network
-    widths = (widths_for_flops if ratio is None else widths_for_ratio)(network.graph, target)
+
+def prune_model(model: Model, dataset: Dataset, result: Path, plan: Plan) -> Model | None:
+    criterion, target, recovery = CRITERIA[plan.criterion], plan.target_for(model), plan.recovery
+    if result.exists() and not result.with_suffix(".run").is_dir():  # known before any scoring
+        raise InputError(f"{result} exists. Choose another name with -o, or delete it.")
+    with training_hardware() as hardware:
+        study = Study(dataset, recovery, hardware, result, plan.score_epochs, plan.group)
+        model = criterion.prepare(model, study)
+        while True:
+            model = hardware.from_first(_cut_once(model, criterion, target, study))
+            share = replace(target, kind="flops").reached_by(model.network.graph)
+            step = f"Pruned by {plan.criterion} to {share:.0%} of its FLOPs, then trained"
+            step += f" for {recovery.epochs} epochs"
+            if not criterion.repeats or target.is_met_by(model.network.graph):
+                break
+            model = fit_stage(model, dataset, recovery, result, step)
+        pruned = fit(model, dataset, recovery, result, step)
+    if pruned:
+        picture = result.with_suffix(".run") / "channels.png"
+        draw_channels(target.original, pruned.network.graph, picture)
+    return pruned
+
+
+def _cut_once(model: Model, criterion: Criterion, target: Target, study: Study) -> Model:
+    graph = model.network.graph
+    scores = criterion.score(model, criterion.groups(graph), study)
     kept = {
-        group: CRITERIA[criterion](network, group).topk(width).indices
-        for group, width in widths.items()
+        group: scores[group].topk(width).indices
+        for group, width in criterion.widths(graph, scores, target).items()
+        if width < group.width
     }
-    smaller = model.changed(cut(network, kept))
-    share = smaller.info.gflops / model.info.gflops
-    step = f"Pruned by {criterion} to {share:.0%} of its FLOPs, then {recovery.epochs} epochs"
-    recovered = fit(smaller, dataset, recovery, result, step)
-    if recovered is None:
-        return None
-    before, after = (validate(one, dataset.val, dataset.classes) for one in (model, recovered))
-    return Pruned(model, recovered, before, after)
+    network = cut(model.network, kept)
+    if target.separable:
+        network = rewrites.separable(network, [name for group in kept for name in group.convs])
+    return model.changed(network)
 
 
 def _shared_classes(

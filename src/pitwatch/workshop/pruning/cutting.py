@@ -5,15 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from pitwatch.workshop.nets.graph import Graph
+from pitwatch.workshop.nets.groups import Group, channel_sources
 from pitwatch.workshop.nets.network import Network
-from pitwatch.workshop.pruning.groups import Group, channel_sources
-
-
-def narrowed(graph: Graph, widths: Mapping[Group, int]) -> Graph:
-    return graph.with_widths(
-        {name: width for group, width in widths.items() for name in group.convs}
-    )
 
 
 def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
@@ -26,14 +19,16 @@ def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
         mask = torch.zeros(group.width, dtype=torch.bool).index_fill(0, channels, True)
         keeps |= dict.fromkeys(group.convs, mask)
 
-    smaller = Network(narrowed(graph, {group: int(keeps[group.convs[0]].sum()) for group in kept}))
+    smaller = Network(graph.with_widths({name: int(keeps[name].sum()) for name in graph.convs}))
     sources = channel_sources(graph)
     for name, conv in graph.convs.items():
+        kept_inputs = torch.cat([keeps[source] for source in sources[conv.inputs[0]]])
         weights = {
-            key: value[keeps[name]] if value.ndim else value
+            key: value[kept_inputs if key == "depthwise.weight" else keeps[name]]
+            if value.ndim
+            else value
             for key, value in network.unit(name).state_dict().items()
         }
-        kept_inputs = torch.cat([keeps[source] for source in sources[conv.inputs[0]]])
         weights["conv.weight"] = weights["conv.weight"][:, kept_inputs]
         smaller.unit(name).load_state_dict(weights)
     return smaller

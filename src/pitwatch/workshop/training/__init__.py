@@ -9,6 +9,8 @@ import torch
 
 from pitwatch.datasets import Dataset, load_dataset, warn_if_split_leaks
 from pitwatch.workshop.nets import rewrites
+from pitwatch.workshop.nets.graph import Block
+from pitwatch.workshop.nets.groups import lone_convs
 from pitwatch.workshop.nets.loading import load_or_build
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.training.loop import fit
@@ -28,6 +30,7 @@ def train(
     aliases: Mapping[str, str] | None = None,
     anchors: Path | Literal["fit"] | None = None,
     stride4: bool = False,
+    attention: Block | None = None,
 ) -> Model | None:
     """Train a model file, or an architecture such as `yolov8n`, and save it as `result`."""
     require_checkpoint_name(result)
@@ -43,8 +46,10 @@ def train(
     model = model.changed(size=recipe.size or model.info.size)
     if stride4:
         model = rewrites.with_stride4(model)
+    if attention:
+        model = rewrites.with_attention(model, attention, lone_convs(model.network.graph))
     if anchors:
-        model = _with_anchors(model, dataset, anchors, recipe.seed)
+        model = with_anchors_from(model, dataset, anchors, recipe.seed)
     names = ", ".join(path.resolve().name for path in data)
     return fit(model, dataset, recipe, result, f"Trained on {names} for {recipe.epochs} epochs")
 
@@ -57,7 +62,7 @@ def training_data(
     return given.for_training()
 
 
-def _with_anchors(
+def with_anchors_from(
     model: Model, dataset: Dataset, source: Path | Literal["fit"], seed: int
 ) -> Model:
     from pitwatch.anchors import fit_anchors, read_anchors

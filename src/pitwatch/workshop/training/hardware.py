@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
@@ -67,15 +67,13 @@ def training_hardware() -> Iterator[Hardware]:
         # Emulated bf16 is slower than float32.
         precision = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         _keep_freed_memory()
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Hardware(device, precision)
-        return
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, timeout=_VALIDATION_WAIT)
-    try:
-        yield Hardware(device, precision, distributed.get_rank(), distributed.get_world_size())
-    finally:
-        distributed.destroy_process_group()
+    rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+    with ExitStack() as stack:
+        if processes > 1 and not distributed.is_initialized():  # stages of one job share a group
+            backend = "nccl" if device.type == "cuda" else "gloo"
+            distributed.init_process_group(backend, timeout=_VALIDATION_WAIT)
+            stack.callback(distributed.destroy_process_group)
+        yield Hardware(device, precision, rank if processes > 1 else 0, processes)
 
 
 def _keep_freed_memory() -> None:

@@ -9,7 +9,9 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from pitwatch.errors import PitwatchError
+from pitwatch.workshop.nets.attention import listen_to_gates
 from pitwatch.workshop.nets.graph import BinHead, Graph, Upsample
+from pitwatch.workshop.nets.groups import lone_convs
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.network import Network
 from pitwatch.workshop.training.anchor_loss import AnchorLoss
@@ -39,7 +41,13 @@ class Learner:
             if recipe.freeze and graph.shapes[name].stride <= _FROZEN_STRIDE:
                 self.network.unit(name).eval().requires_grad_(False)
 
-        self._loss = _loss_for(graph, recipe).to(hardware.device)
+        self._gates = listen_to_gates(self.network) if recipe.attention_only else {}
+        if recipe.attention_only:
+            self.network.eval()  # attention blocks train the same in either mode
+            for name, parameter in self.network.named_parameters():
+                parameter.requires_grad_(_is_attention(name))
+
+        self._loss = loss_for(graph, recipe).to(hardware.device)
         self._optimiser = _optimiser_for(self.network, backbone, recipe)
         self._scaler = torch.amp.GradScaler(
             hardware.device.type, enabled=hardware.precision == torch.float16
@@ -56,6 +64,8 @@ class Learner:
         with self._hardware.autocast():
             prediction = self._forward(images)
         parts = self._loss(prediction, targets)
+        if self._recipe.sparsity:
+            parts["sparsity"] = self._recipe.sparsity * self._penalised().abs().sum()
         losses = torch.stack(list(parts.values()))
         if not losses.isfinite().all():
             raise PitwatchError("Training diverged: the loss is not finite. Try a lower --rate.")
@@ -68,6 +78,12 @@ class Learner:
         self._scaler.update()
         self._update_average(step)
         return dict(zip(parts, losses.tolist(), strict=True))
+
+    def _penalised(self) -> Tensor:
+        if self._recipe.attention_only:
+            return torch.cat([gates.mean(0) for gates in self._gates.values()])
+        norms = (self.network.unit(name).norm for name in lone_convs(self.network.graph))
+        return torch.cat([norm.weight for norm in norms if norm])
 
     def _update_average(self, step: int) -> None:
         """The horizon grows with the run, so that one setting suits ten epochs and a thousand."""
@@ -107,7 +123,11 @@ def _backbone(graph: Graph) -> list[str]:
     return names
 
 
-def _loss_for(graph: Graph, recipe: Recipe) -> nn.Module:
+def _is_attention(parameter_name: str) -> bool:
+    return "attention" in parameter_name.split(".")
+
+
+def loss_for(graph: Graph, recipe: Recipe) -> nn.Module:
     wise = WiseIou() if recipe.box_loss == "wise-iou" else None
     return BinLoss(wise or CompleteIou()) if isinstance(graph.head, BinHead) else AnchorLoss(wise)
 
@@ -116,8 +136,9 @@ def _optimiser_for(network: Network, backbone: list[str], recipe: Recipe) -> tor
     grouped: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, unit in network.units.items():
         share = recipe.backbone_rate if name in backbone else 1.0
-        for parameter in unit.parameters():
-            decay = recipe.weight_decay if parameter.ndim > 1 else 0.0  # not biases or norms
+        for key, parameter in unit.named_parameters():
+            # A detector's biases and norms do not decay; CAP-YOLO decays the whole of a block.
+            decay = recipe.weight_decay if parameter.ndim > 1 or _is_attention(key) else 0.0
             grouped.setdefault((share, decay), []).append(parameter)
     groups = [
         {"params": parameters, "rate_share": share, "weight_decay": decay}

@@ -19,7 +19,7 @@ from pitwatch.workshop.training.batches import Batches
 from pitwatch.workshop.training.hardware import Hardware, training_hardware
 from pitwatch.workshop.training.learner import Learner
 from pitwatch.workshop.training.recipe import Recipe
-from pitwatch.workshop.training.run import Epoch, Run
+from pitwatch.workshop.training.run import Epoch, Run, fingerprint
 from pitwatch.workshop.training.validation import validate
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,15 @@ def fit(model: Model, dataset: Dataset, recipe: Recipe, result: Path, step: str)
             save_checkpoint(trained, result)
             run.drop_state()
     return trained
+
+
+def fit_stage(model: Model, dataset: Dataset, recipe: Recipe, result: Path, step: str) -> Model:
+    """`fit`, as a stage on the way to `result`. It is kept, and every process gets it."""
+    with training_hardware() as hardware:
+        model = hardware.from_first(model)
+        name = f"stage-{fingerprint(model, dataset, recipe)}{result.suffix}"
+        trained = fit(model, dataset, recipe, result.with_suffix(".run") / name, step)
+        return hardware.from_first(trained or model)
 
 
 @dataclass
@@ -102,6 +111,7 @@ class _Loop:
         if self._hardware.is_first:
             self._run.write_history(progress.history)
             network.load_state_dict(progress.best_weights)
+        if self._recipe.validate and self._hardware.is_first:
             best = progress.history[progress.best_epoch]
             self._say("Kept epoch %d: %s", progress.best_epoch + 1, _describe(best, "map"))
         return self._model.changed(network)
@@ -131,6 +141,10 @@ class _Loop:
         row = {"epoch": epoch + 1, **progress.epoch_losses}
         progress.history.append(row)
         progress.epoch_losses = {}
+        if not recipe.validate:
+            progress.best_epoch = epoch
+            progress.best_weights = copy.deepcopy(self._learner.average.state_dict())
+            return
         every = math.ceil(_TRAINED_PER_VALIDATED * len(dataset.val) / len(dataset.train))
         if (recipe.epochs - 1 - epoch) % every:
             return

@@ -40,6 +40,9 @@ class Recipe:
     # With a trained model: keep its first layers, the dearest to train and the least particular.
     freeze: bool = True
     backbone_rate: float = 0.3  # with a trained model, its backbone's share of `rate`
+    attention_only: bool = False  # the detector, BatchNorm's statistics included, stays as it is
+    sparsity: float = 0.0  # an L1 penalty: on the gates if `attention_only`, else on norm scales
+    validate: bool = True  # if not, the last epoch is kept
 
     def rate_share(self, step: int, steps_per_epoch: int) -> float:
         """The share of `rate` that a step, counted from 0, uses."""

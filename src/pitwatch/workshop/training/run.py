@@ -32,7 +32,7 @@ class Run:
     def __init__(self, result: Path, model: Model, dataset: Dataset, recipe: Recipe) -> None:
         self.result = result
         self.folder = result.with_suffix(".run")
-        self.tag = f"(run {_fingerprint(model, dataset, recipe)})"
+        self.tag = f"(run {fingerprint(model, dataset, recipe)})"
         self._state = self.folder / f"resume-{self.tag[5:-1]}.pt"
 
     def finished(self) -> Model | None:
@@ -92,7 +92,7 @@ class Run:
         plot_curves(self.folder / "curves.png", {"Loss": lines("loss"), "Validation": lines("map")})
 
 
-def _fingerprint(model: Model, dataset: Dataset, recipe: Recipe) -> str:
+def fingerprint(model: Model, dataset: Dataset, recipe: Recipe) -> str:
     digest = hashlib.sha256(f"{recipe} {model.info.classes} {model.info.size}".encode())
     digest.update(model.network.graph.model_dump_json().encode())
     for tensor in model.network.state_dict().values():

@@ -48,3 +48,22 @@ def channel_groups(graph: Graph) -> list[Group]:
         if not coupled.connected(name, INPUT):
             members.setdefault(coupled[name], []).append(name)
     return [Group(tuple(names), graph.convs[names[0]].channels) for names in members.values()]
+
+
+def prunable_groups(graph: Graph) -> list[Group]:
+    """All but the first convolution's: it is cheap, and everything else is built on it."""
+    return [
+        group
+        for group in channel_groups(graph)
+        if all(INPUT not in graph.convs[name].inputs for name in group.convs)
+    ]
+
+
+def lone_groups(graph: Graph) -> list[Group]:
+    """The convolutions that can be cut alone, which is where CAP-YOLO puts attention."""
+    groups = prunable_groups(graph)
+    return [one for one in groups if len(one.convs) == 1 and graph.convs[one.convs[0]].norm]
+
+
+def lone_convs(graph: Graph) -> list[str]:
+    return [group.convs[0] for group in lone_groups(graph)]
