@@ -7,7 +7,15 @@ import json
 
 import pytest
 
-from tests.support.fault_table import HARMLESS, STOPPING, disk_full, runs_through, suffer
+from tests.support.fault_table import (
+    BEFORE_START,
+    HARMLESS,
+    STOPPING,
+    disk_full,
+    runs_through,
+    start_with,
+    suffer,
+)
 from tests.support.pit import Pit
 
 SLACK = 3  # for a loaded machine
@@ -29,10 +37,15 @@ def pit(whole_pit):
 @pytest.mark.parametrize("fault", STOPPING, ids=lambda fault: fault.name)
 def test_the_machine_stops_and_stays_stopped(pit, fault):
     for _ in range(TRIES):
-        seconds = suffer(pit, fault)
-        if seconds is None or seconds > 0:
+        if (seconds := suffer(pit, fault)) > 0:
             break
-    assert fault.within is None or 0 < seconds < SLACK * fault.within
+    assert 0 < seconds < SLACK * fault.within
+
+
+@pytest.mark.parametrize("fault", BEFORE_START, ids=lambda fault: fault.name)
+def test_a_fault_from_before_the_start_allows_no_permit(pit, fault):
+    start_with(pit, fault)
+    assert not pit.belt.permit
 
 
 @pytest.mark.parametrize("name", HARMLESS)

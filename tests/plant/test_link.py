@@ -54,7 +54,7 @@ class Bench:
 
 @pytest.fixture
 def stack(monkeypatch):
-    monkeypatch.setattr(connection, "TIMEOUT", 1.5)  # for a loaded machine
+    monkeypatch.setattr(connection, "TIMEOUT", 20)  # for a loaded machine
     with ExitStack() as stack:
         yield stack
 
@@ -63,6 +63,15 @@ def stack(monkeypatch):
 def bench(stack):
     bench = Bench(stack)
     bench.poll()
+    return bench
+
+
+@pytest.fixture
+def impatient_bench(stack, monkeypatch):
+    monkeypatch.setattr(connection, "TIMEOUT", 0.5)
+    bench = Bench(stack)
+    wait_for(lambda: bench.poll(1).fault is None)
+    bench.reports["belt"].clear()
     return bench
 
 
@@ -103,7 +112,8 @@ def test_only_a_rising_edge_is_a_reset(stack):
     assert bench.presses() == bench.presses() == 1
 
 
-def test_a_button_that_went_down_while_the_link_was_away_is_no_reset(bench):
+def test_a_button_that_went_down_while_the_link_was_away_is_no_reset(impatient_bench):
+    bench = impatient_bench
     bench.io.manner = "silent"
     bench.fault()
     bench.memory[RESET], bench.io.manner = 1, "well"
@@ -111,7 +121,8 @@ def test_a_button_that_went_down_while_the_link_was_away_is_no_reset(bench):
 
 
 @pytest.mark.parametrize("manner", ["silent", "hang up", "short", "noise"])
-def test_a_bad_link_is_reported_and_made_again(bench, manner):
+def test_a_bad_link_is_reported_and_made_again(impatient_bench, manner):
+    bench = impatient_bench
     bench.io.manner = manner
     assert str(bench.io.endpoint) in bench.fault()
     bench.io.manner = "well"
@@ -119,7 +130,8 @@ def test_a_bad_link_is_reported_and_made_again(bench, manner):
     assert bench.io.connections >= 2
 
 
-def test_a_connection_that_closes_between_polls_is_not_made_again_in_silence(bench):
+def test_a_connection_that_closes_between_polls_is_not_made_again_in_silence(impatient_bench):
+    bench = impatient_bench
     bench.io.manner = "close after the inputs"
     assert "closed the connection" in bench.fault()
 

@@ -26,7 +26,7 @@ class Fault:
     name: str
     cause: Callable  # takes the pit, and returns the time at which the fault began
     sign: str | None  # what the monitor then gives as an obstacle to a reset
-    within: float | None = 2.0  # seconds to stop the machine; None if it comes before the start
+    within: float = 2.0  # seconds to stop the machine
     waits_for_recheck: bool = False  # of the walk test's frame, on top of `within`
 
 
@@ -87,15 +87,6 @@ def state_damaged(pit):
     pit.start_monitor()
 
 
-def before_start(name, cause, sign):
-    def restart(pit):
-        pit.kill_monitor()
-        cause(pit)
-        pit.start_monitor()
-
-    return Fault(f"{name} before start", restart, sign, within=None)
-
-
 STOPPING = [
     Fault("person in the zone", person, "is occupied"),
     Fault("camera lost", camera_lost, "offline"),
@@ -111,11 +102,9 @@ STOPPING = [
     Fault("picture frozen", frozen, "frozen", within=3),
     Fault("two cameras swapped", swapped, "moved", within=10),
     Fault("engine gives zeros", engine("zeros"), "finds nobody", waits_for_recheck=True),
-    before_start("camera lost", camera_lost, "offline"),
-    before_start("camera late", camera_late, "late"),
-    before_start("camera covered", covered, "covered"),
-    before_start("two cameras swapped", swapped, "moved"),
-    before_start("engine gives zeros", engine("zeros"), "finds nobody"),
+]
+BEFORE_START = [
+    fault for fault in STOPPING if "camera" in fault.name or fault.name == "engine gives zeros"
 ]
 
 
@@ -139,6 +128,15 @@ class Operator:
 
         self._pit.wait_for(attempt, what)
 
+    def tries_all_ways(self, sign):
+        """Until the monitor has named the fault, and then at its keyboard too."""
+        pit = self._pit
+        if sign:
+            self.tries_until(lambda: sign in pit.obstacles(), repr(sign), reset=True)
+            with pytest.raises(PitwatchError, match="was not reset"):
+                ask_monitor(pit.state, "reset", machine="conveyor", by="an impatient operator")
+        self.tries_until(lambda: True, "one more try", reset=True)
+
 
 def suffer(pit, fault):
     """Seconds from the fault to the machine's stop; negative if something else stopped it first.
@@ -150,16 +148,23 @@ def suffer(pit, fault):
     operator = Operator(pit)
     began = fault.cause(pit)
     pit.wait_for(lambda: not belt.running, "the machine to stop", 60 + pit.recheck_every)
-    seconds = began and belt.stopped_at - began
-    if fault.sign:
-        operator.tries_until(lambda: fault.sign in pit.obstacles(), repr(fault.sign), reset=True)
-        with pytest.raises(PitwatchError, match="was not reset"):
-            ask_monitor(pit.state, "reset", machine="conveyor", by="an impatient operator")
-    operator.tries_until(lambda: True, "one more try", reset=True)
+    seconds = belt.stopped_at - began
+    operator.tries_all_ways(fault.sign)
     pit.put_right()
     operator.tries_until(lambda: not belt.permit and not pit.obstacles(), "all clear", reset=False)
     operator.tries_until(lambda: True, "one more try", reset=False)
     return seconds
+
+
+def start_with(pit, fault):
+    """The fault comes while the monitor is down. From its start on, no reset may succeed."""
+    pit.kill_monitor()
+    operator = Operator(pit)
+    fault.cause(pit)
+    pit.start_monitor()
+    pit.wait_for(lambda: not pit.belt.permit, "the permit to be written off")
+    operator.tries_all_ways(fault.sign)
+    pit.put_right()
 
 
 @contextmanager
