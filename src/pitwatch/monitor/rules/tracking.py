@@ -44,8 +44,7 @@ def _repeats(boxes: Floats) -> Bools:
     shared, area = intersections(boxes, boxes), areas(boxes)
     nested = shared > _REPEAT_OF_SMALLER * np.minimum.outer(area, area)
     nested &= shared > _REPEAT_OF_LARGER * np.maximum.outer(area, area)
-    repeats: Bools = np.tril(nested, -1).any(axis=1)
-    return repeats
+    return np.asarray(np.tril(nested, -1).any(axis=1))
 
 
 class Tracker:
