@@ -10,7 +10,7 @@ _SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _STATES = ("unacknowledged", "acknowledged", "shelved")
 _STOP = "stop"
 
-_Cause = tuple[str | None, ...]
+_Key = tuple[str | None, ...]
 
 
 def gravest(severities: Iterable[Severity]) -> Severity | None:
@@ -19,18 +19,26 @@ def gravest(severities: Iterable[Severity]) -> Severity | None:
 
 def grouped(alarms: Iterable[Alarm]) -> list[AlarmGroup]:
     """One fault on many cameras is one group, and a stop joins the alarm that caused it."""
-    groups: dict[_Cause, list[Alarm]] = {}
-    cause_at: dict[_Cause, _Cause] = {}
+    groups: dict[_Key, list[Alarm]] = {}
+    alarms_at: dict[_Key, list[Alarm]] = {}
     for alarm in sorted(alarms, key=lambda one: (one.rule == _STOP, one.raised_at, one.id)):
-        place = (alarm.box, alarm.camera, alarm.zone, None if alarm.camera else alarm.machine)
-        box = alarm.box if alarm.camera or alarm.machine else None
-        own = (alarm.rule, *place) if alarm.zone else (alarm.rule, box)
-        if alarm.rule == _STOP:
-            cause = cause_at.get(place, own)
-        else:
-            cause = cause_at[place] = own
-        groups.setdefault(cause, []).append(alarm)
+        here, cause = alarms_at.setdefault(_place(alarm), []), alarm
+        if alarm.rule != _STOP:
+            here.append(alarm)
+        elif here:
+            cause = min((abs(one.raised_at - alarm.raised_at), one.id, one) for one in here)[2]
+        groups.setdefault(_cause(cause), []).append(alarm)
     return sorted(map(_group, groups.values()), key=_urgency)
+
+
+def _place(alarm: Alarm) -> _Key:
+    return alarm.box, alarm.camera, alarm.zone, None if alarm.camera else alarm.machine
+
+
+def _cause(alarm: Alarm) -> _Key:
+    if alarm.zone:
+        return alarm.rule, *_place(alarm)
+    return alarm.rule, alarm.box if alarm.camera or alarm.machine else None
 
 
 def _group(alarms: list[Alarm]) -> AlarmGroup:

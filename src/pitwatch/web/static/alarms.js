@@ -14,6 +14,7 @@ export function alarmPanel(parent) {
   const [list, count, rest] = [el("div.list"), el("span.count"), el("p.note")];
   let ids = [];
   const all = button(t("Acknowledge all"), () => acknowledge(ids), "quiet");
+  all.hidden = true;
   fill(parent, el("div.heading", {}, el("h2", {}, t("Alarms"), count), all), list, rest);
 
   return (room, isLost) => {

@@ -50,7 +50,7 @@ export function historyView() {
 
   more.hidden = true;
   form.onchange = () => load();
-  return { element: el("div.sheet", {}, form, events, empty, more) };
+  return { element: el("div.sheet.events", {}, form, events, empty, more) };
 }
 
 function line(event) {

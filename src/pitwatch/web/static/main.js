@@ -81,12 +81,17 @@ async function ask() {
   }
 }
 
+/** Why the page cannot be believed, if it cannot. */
+function warning(isLost) {
+  if (!isLost) return room?.broker_lost && t("BROKER LOST. Nothing here is live.");
+  if (session.mode && !session.may_look) return room && t("Logged out. Nothing here is live.");
+  const time = duration((performance.now() - heardAt) / 1000);
+  return t("CONNECTION LOST for {time}. Nothing here is live.", { time });
+}
+
 function render() {
-  const silence = performance.now() - heardAt;
-  const isLost = silence > LOST_AFTER && (room !== null || !session.mode);
-  const lost = t("CONNECTION LOST for {time}. Nothing here is live.", { time: duration(silence / 1000) });
-  const noBroker = room?.broker_lost && t("BROKER LOST. Nothing here is live.");
-  const banner = isLost ? (session.mode && !session.may_look ? t("Logged out. Nothing here is live.") : lost) : noBroker;
+  const isLost = performance.now() - heardAt > LOST_AFTER;
+  const banner = warning(isLost);
   Object.assign(byId("banner"), { textContent: banner || "", hidden: !banner });
   document.body.classList.toggle("lost", Boolean(banner));
   byId("clock").textContent = room ? clockTime(room.time) : "";
@@ -122,6 +127,7 @@ document.documentElement.lang = language;
 addEventListener("hashchange", showView);
 sessionChanges.addEventListener("change", () => {
   if (!session.may_look) document.querySelectorAll("dialog.wide").forEach((one) => one.close());
+  if (!room) heardAt = performance.now();
   showTools();
   showView();
 });

@@ -75,7 +75,7 @@ export class Screen {
     canvas.height = height * devicePixelRatio;
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `600 ${Math.min(16, 9 + width / 130)}px system-ui, sans-serif`;
+    pen.font = `600 ${Math.min(16, 9 + width / 130)}px Inter, system-ui, sans-serif`;
     pen.lineJoin = "round";
     if (this.#picture) pen.drawImage(this.#picture, 0, 0, width, height);
     const scaled = (points) => points.map(([x, y]) => [x * width, y * height]);
