@@ -131,16 +131,19 @@ class RtspCamera(Camera):
 
 
 class RtspServer:
-    """MediaMTX, with RTSP alone. With a `login`, a (user, password), readers must give it."""
+    """MediaMTX, with RTSP alone. With a `login`, a (user, password), readers must give it.
 
-    def __init__(self, folder, login=None, udp=False):
-        self._folder, self._login, self._udp = folder, login, udp
+    `settings` are MediaMTX's own, and win over these.
+    """
+
+    def __init__(self, folder, login=None, udp=False, **settings):
+        self._folder, self._login, self._udp, self._more = folder, login, udp, settings
         self.port = free_port()
 
     def __enter__(self):
         assert shutil.which("mediamtx"), "mediamtx is not on PATH: it comes from conda-forge"
         settings = self._folder / f"mediamtx-{self.port}.yml"
-        settings.write_text(json.dumps(self._settings()))
+        settings.write_text(json.dumps(self._settings() | self._more))
         with ExitStack() as stack:
             process = subprocess.Popen(["mediamtx", settings], cwd=self._folder)
             stack.callback(process.wait)

@@ -132,6 +132,31 @@ def test_damaged_frames_are_left_out(server, monkeypatch):
     assert camera.damaged > 0
 
 
+def test_digest_login_over_tls_needs_a_trusted_certificate(tmp_path, monkeypatch):
+    make_certificate = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera "
+        f"-addext subjectAltName=IP:{LOOPBACK} -keyout server.key -out server.crt"
+    )
+    subprocess.run(make_certificate.split(), cwd=tmp_path, check=True, capture_output=True)
+    address = f"{LOOPBACK}:{free_port()}"
+    settings = {
+        "rtspAuthMethods": ["digest"],
+        "authInternalUsers": [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "admin", "pass": "a@b#c+d", "permissions": [{"action": "read"}]},
+        ],
+        "rtspEncryption": "optional",
+        "rtspsAddress": address,
+    }
+    source = parse_source(f"rtsps://admin:a@b#c+d@{address}/tail")
+    with RtspServer(tmp_path, **settings) as server:
+        server.camera("tail", clip())
+        with pytest.raises(CameraError, match="SSL_CERT_FILE"):
+            probe(source)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.crt"))
+        assert probe(source, watch_for=0).codec == "h264"
+
+
 def test_a_missing_usb_camera_is_named():
     with pytest.raises(CameraError, match="/dev/video999: there is no such device"):
         probe(parse_source("999"))

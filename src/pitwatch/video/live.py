@@ -1,5 +1,7 @@
 """Reading a live camera with the least delay, and never for longer than a timeout."""
 
+import errno
+import ssl
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
@@ -48,6 +50,10 @@ _REASONS: dict[type[av.FFmpegError], str] = {
     av.EOFError: "the stream ended",
     av.InvalidDataError: "what it sends is not RTSP or MJPEG video. Check the port and path",
 }
+_UNTRUSTED = (
+    "the secure connection failed. If the camera signs its own certificate, "
+    "name a file that holds it in the environment variable SSL_CERT_FILE"
+)
 
 
 class CameraError(PitwatchError):
@@ -83,10 +89,15 @@ class LiveCamera:
                 yield from self._frames(container, wanted)
             return
         except av.FFmpegError as error:
-            reason = next((text for kind, text in _REASONS.items() if isinstance(error, kind)), "")
-            # Only `strerror`: the rest of PyAV's message quotes the address, password and all.
-            reason = reason or str(error.strerror)
+            reason = self._reason(error)
         raise self._error(reason)  # out here, so that PyAV's error is not even its context
+
+    def _reason(self, error: av.FFmpegError) -> str:
+        if self.source.uses_tls and error.errno == errno.EIO:
+            return _UNTRUSTED
+        known = (text for kind, text in _REASONS.items() if isinstance(error, kind))
+        # Only `strerror`: the rest of PyAV's message quotes the address, password and all.
+        return next(known, str(error.strerror))
 
     def _error(self, reason: str) -> CameraError:
         return CameraError(f"Cannot read {self.source}: {reason}.")
@@ -105,6 +116,9 @@ class LiveCamera:
         options = _SHORT_PROBE | _OPTIONS[kind]
         if kind == "rtsp":
             options["rtsp_transport"] = self._transport
+        if self.source.uses_tls:
+            paths = ssl.get_default_verify_paths()
+            options |= {"tls_verify": "1", "ca_file": paths.cafile or paths.openssl_cafile}
         return av.open(
             address,
             "r",

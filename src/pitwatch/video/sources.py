@@ -42,6 +42,10 @@ class Source:
         return self.kind != "file"
 
     @property
+    def uses_tls(self) -> bool:
+        return self.shown.startswith(("rtsps://", "https://"))
+
+    @property
     def path(self) -> Path:
         """Of a file or a USB device."""
         return Path(self.shown)
