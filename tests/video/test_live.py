@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import traceback
 from contextlib import closing, suppress
@@ -118,6 +119,15 @@ def test_frames_are_exact_and_none_waits_for_the_next_until_a_hang_times_out(
     numbers = [expected.index(picture) for picture in pictures]
     assert {(after - before) % len(expected) for before, after in pairwise(numbers)} == {1}
     assert numbers[-1] == sent.packets.index(sender.last_sent)
+
+
+@pytest.mark.parametrize("scheme", ["rtsp", "http"])
+def test_a_camera_that_connects_and_says_nothing_is_called_silent(scheme, monkeypatch):
+    monkeypatch.setattr(live, "OPEN_TIMEOUT", 0.3)
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        source = parse_source(f"{scheme}://{LOOPBACK}:{listener.getsockname()[1]}/tail")
+        with pytest.raises(CameraError, match="nothing came in time"):
+            probe(source)
 
 
 def test_damaged_frames_are_left_out(server, monkeypatch):

@@ -39,16 +39,19 @@ _OPTIONS: dict[Kind, dict[str, str]] = {
 # By default FFmpeg studies five seconds of video before it gives any.
 _SHORT_PROBE = {"analyzeduration": "1", "probesize": "32", "fpsprobesize": "0"}
 
+_SILENT = "nothing came in time. Check its address, power and cable"
 _REASONS: dict[type[av.FFmpegError], str] = {
     av.HTTPUnauthorizedError: "the login was refused. Check the user name and password",
     av.HTTPForbiddenError: "this user may not see the stream. Check the camera's accounts",
     av.HTTPNotFoundError: "there is no stream at this path. Check the camera's manual",
     av.error.ConnectionRefusedError: "the connection was refused. Check the address and port",
-    av.error.FileNotFoundError: "there is no such device. Check its cable and its name",
-    av.error.PermissionError: "permission denied. Add this user to the group 'video'",
-    av.error.TimeoutError: "nothing came in time. Check its power and cable",
+    av.error.TimeoutError: _SILENT,
     av.EOFError: "the stream ended",
     av.InvalidDataError: "what it sends is not RTSP or MJPEG video. Check the port and path",
+}
+_DEVICE_REASONS: dict[type[av.FFmpegError], str] = {
+    av.error.FileNotFoundError: "there is no such device. Check its cable and its name",
+    av.error.PermissionError: "permission denied. Add this user to the group 'video'",
 }
 _UNTRUSTED = (
     "the secure connection failed. If the camera signs its own certificate, "
@@ -84,18 +87,22 @@ class LiveCamera:
 
         It ends when `wanted` turns false, and otherwise in a `CameraError`.
         """
+        started, container = time.monotonic(), None
         try:
             with self._connect() as container:
                 yield from self._frames(container, wanted)
             return
         except av.FFmpegError as error:
-            reason = self._reason(error)
+            # FFmpeg names a silence after whichever step it broke into.
+            silent = container is None and time.monotonic() - started >= OPEN_TIMEOUT
+            reason = _SILENT if silent else self._reason(error)
         raise self._error(reason)  # out here, so that PyAV's error is not even its context
 
     def _reason(self, error: av.FFmpegError) -> str:
         if self.source.uses_tls and error.errno == errno.EIO:
             return _UNTRUSTED
-        known = (text for kind, text in _REASONS.items() if isinstance(error, kind))
+        reasons = _DEVICE_REASONS if self.source.kind == "usb" else _REASONS
+        known = (text for kind, text in reasons.items() if isinstance(error, kind))
         # Only `strerror`: the rest of PyAV's message quotes the address, password and all.
         return next(known, str(error.strerror))
 
