@@ -28,6 +28,8 @@ def test_endpoints(text, endpoint):
     ("change", "message"),
     [
         ({"modbus": "192.0.2.10:70000"}, "a host and a port"),
+        ({"modbus": "192.0.2.010"}, "no leading zeros"),
+        ({"modbus": "192.0.2:502"}, "four numbers"),
         ({"modbus": 502}, "a host and a port"),
         ({"permit_coil": True}, "integer"),
         ({"permit_coil": -1}, "greater than"),

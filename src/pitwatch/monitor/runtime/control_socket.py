@@ -3,6 +3,7 @@
 It is light to import, so that a reset at the keyboard is quick.
 """
 
+import getpass
 import json
 import os
 import socket
@@ -75,5 +76,8 @@ def state_folder_of(site: Path) -> Path:
 
 
 def local_user() -> str:
-    name = os.environ.get("SUDO_USER") or os.environ.get("USER") or f"user {os.getuid()}"
+    try:
+        name = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # as in a container
+        name = f"user {os.getuid()}"
     return f"{name} at the command line"

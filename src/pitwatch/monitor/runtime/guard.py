@@ -73,10 +73,9 @@ class Guard:
             now = self._clock()
             self._interlock.health(name, state.faults, state.healthy and bool(analysis), now)
             rules = self._setup.site.cameras[name].zones
+            judged = analysis.zones if analysis else {}
             # In the middle of a reload, the camera may already have zones that are unknown here.
-            zones = (
-                {key: z for key, z in analysis.zones.items() if key in rules} if analysis else {}
-            )
+            zones = {key: zone for key, zone in judged.items() if key in rules}
             if analysis:
                 sightings = {key: _sighting(rules[key], zone) for key, zone in zones.items()}
                 self._interlock.analysed(name, analysis.arrived, sightings, now)

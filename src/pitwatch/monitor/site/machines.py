@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Address
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import (
@@ -36,10 +37,22 @@ class Endpoint(NamedTuple):
         match = _ENDPOINT.fullmatch(str(text).strip()) if isinstance(text, str | cls) else None
         if not match or not 0 < (port := int(match["port"] or MODBUS_PORT)) < 65536:
             raise ValueError('must be a host and a port, as in "192.0.2.10:502"')
+        if re.fullmatch(r"[\d.]+", match["name"] or ""):
+            _require_plain_ipv4(match["name"])
         return cls((match["name"] or match["ipv6"]).lower(), port)
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _require_plain_ipv4(host: str) -> None:
+    """The resolver takes 192.0.2.010 for 192.0.2.8, which may well be another PLC."""
+    try:
+        IPv4Address(host)
+    except ValueError:
+        raise ValueError(
+            "an IP address is four numbers up to 255, with no leading zeros, as in 192.0.2.10"
+        ) from None
 
 
 def _refuse_reference_number(given: object) -> object:
