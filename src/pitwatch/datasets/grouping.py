@@ -35,9 +35,7 @@ def _in_a_clip(names: Names, followed: Ints) -> Bools:
     lengths = np.bincount(names.series)
     continuity = np.bincount(names.series[followed], minlength=len(lengths)) / lengths
     plausible = (lengths <= LONGEST_UNPROVEN_CLIP) | (continuity >= LEAST_CONTINUITY)
-    is_small = names.share <= LARGEST_UNPROVEN_CLIP
-    in_a_clip: Bools = names.from_video | (plausible[names.series] & is_small)
-    return in_a_clip
+    return names.from_video | (plausible[names.series] & (names.share <= LARGEST_UNPROVEN_CLIP))
 
 
 def successive(names: Names) -> tuple[Ints, Ints]:
@@ -53,8 +51,8 @@ def same_scene(signatures: Floats, names: Names, earlier: Ints, later: Ints) -> 
         (signatures[a] @ signatures[b] >= SAME_SCENE for a, b in zip(earlier, later, strict=True)),
         bool,
     )
-    copies = names.is_copy[earlier] & (names.numbers[earlier] == names.numbers[later])
-    return np.logical_or(alike, copies)
+    copies: Bools = names.is_copy[earlier] & (names.numbers[earlier] == names.numbers[later])
+    return alike | copies
 
 
 class _Groups:
