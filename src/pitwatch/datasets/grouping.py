@@ -47,7 +47,7 @@ def successive(names: Names) -> tuple[Ints, Ints]:
 
 def same_scene(signatures: Floats, names: Names, earlier: Ints, later: Ints) -> Bools:
     """For successive images: do they look like one scene, or come from one photograph?"""
-    alike = np.fromiter(
+    alike: Bools = np.fromiter(
         (signatures[a] @ signatures[b] >= SAME_SCENE for a, b in zip(earlier, later, strict=True)),
         bool,
     )
