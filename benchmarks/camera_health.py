@@ -49,9 +49,9 @@ FAULTS = [
     ("knocked by 6%", inject.knocked(across=0.06), 1.3, 7, 4),
     ("turned by 10 degrees", inject.knocked(degrees=10), 1.3, 7, 4),
     ("frozen", inject.frozen, 6.7, 6, 8),
-    ("loop of 1 s", inject.looped(1), 6.7, 3, 8),
-    ("loop of 4.7 s", inject.looped(4.7), 6.7, 14.1, 8),
-    ("loop of 10 s", inject.looped(10), 6.7, 30, 10),
+    ("loop of 1 s", inject.looped(1), 4.7, 3, 5),
+    ("loop of 4.7 s", inject.looped(4.7), 4.7, 14.1, 5),
+    ("loop of 10 s", inject.looped(10), 4.7, 30, 10),
 ]
 
 
@@ -78,21 +78,22 @@ def outcome(events, start, end):
 
 
 def faults(options):
-    scenes = {
-        "pets": inject.footage(pets(), options.size),
-        "roadway": Roadway(options.size, options.seed).grey,
-        "mine": inject.still(mine_frames(options.size)["coal_miner_2"], seed=options.seed),
+    footage, image = inject.footage(pets(), options.size), mine_frames(options.size)["coal_miner_2"]
+    scenes = {  # made anew for each cell, so that its noise does not depend on what ran before
+        "pets": lambda: footage,
+        "roadway": lambda: Roadway(options.size, options.seed).grey,
+        "mine": lambda: inject.still(image, seed=options.seed),
     }
     columns = [(scene, codec) for scene in scenes for codec in ENCODINGS]
-    rows = []
+    print_markdown(["Injected", *map(", ".join, columns)], [])
     for name, fault, start, lasts, wait in FAULTS:
         if re.search(options.only, name):
-            rows.append([name])
+            cells = [name]
             for scene, codec in columns:
-                faulty = with_clock(during(start, start + lasts, fault, scenes[scene]))
+                faulty = with_clock(during(start, start + lasts, fault, scenes[scene]()))
                 events = watch(faulty, start + lasts + wait, ENCODINGS[codec])
-                rows[-1].append(outcome(events, start, start + lasts))
-    print_markdown(["Injected", *map(", ".join, columns)], rows)
+                cells.append(outcome(events, start, start + lasts))
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 def delivery(options):

@@ -1,10 +1,12 @@
 import itertools
 
 import cv2
+import numpy as np
 import pytest
 
 from pitwatch.boxes import Size
 from pitwatch.monitor.health import CameraHealth
+from pitwatch.monitor.health.freeze import Freeze
 from pitwatch.monitor.site.health import Health
 from tests.support import camera_faults as inject
 from tests.support.camera_faults import (
@@ -60,6 +62,21 @@ def test_a_still_scene_is_frozen_when_its_noise_goes(encoding):
     assert story(events) == FROZEN_ONCE
     assert 3.4 < events[0].time <= 5.5
     assert events[1].time >= 6.5
+
+
+def test_a_chance_burst_of_noise_before_a_freeze_does_not_stop_it_clearing():
+    """As under H.265: only keyframes carry noise, but for a few tiles early on."""
+    random, freeze, faults = np.random.default_rng(0), Freeze(), []
+    picture = cv2.resize(EMPTY, (160, 120))
+    for index in range(121):
+        if index % 10 == 0:
+            keyframe = picture + random.integers(2 if 50 <= index < 80 else 8, size=picture.shape)
+        sample = keyframe.astype(np.uint8)
+        if index < 40 and index % 2:
+            sample[48:64] += random.integers(4, size=(16, 160), dtype=np.uint8) * (index % 10 < 9)
+        freeze.observe(picture, sample, index % 10 == 0, index / 10)
+        faults.append(freeze.fault)
+    assert [bool(fault) for fault, _ in itertools.groupby(faults)] == [False, True, False]
 
 
 @pytest.mark.parametrize("encoding", [B_FRAMES, MJPEG])

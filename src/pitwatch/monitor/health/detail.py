@@ -54,7 +54,7 @@ class Detail:
         return _share_fallen(now, keeping * before, before[0] > 2 * _LEAST_DETAIL, 1)
 
     def share_blurred(self, reference: "Detail", keeping: float) -> float:
-        """The same for crisp edges, which blur takes before broad shapes; a flat light takes both."""
+        """The same for crisp edges, which blur takes before broad shapes. Flat light takes both."""
         now, before = (_ranked(d.edges, d.broad + _LEAST_DETAIL) for d in (self, reference))
         return _share_fallen(now, keeping * before, before[0] > _CRISP, _ENOUGH_CRISP_TILES)
 

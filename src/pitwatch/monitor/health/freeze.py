@@ -112,7 +112,7 @@ class Freeze:
             # Two spans must agree, as an encoder's first keyframes differ while it finds its rate.
             older = noise.keyframe_change_over(past[index - 1]) if index else None
             if older is not None and max(change, older) < _FADED:
-                return past[index - 1]
+                return min(past[index - 1], live, key=lambda span: span.wandering)
             # At a constant bit rate, the bits that went on noise now go on refinement.
             starved = noise.refined and live.wandering >= max(_NOISELESS, 8 * noise.wandering)
             if live.wandering >= _NOISY or starved:
@@ -128,7 +128,8 @@ class Freeze:
         """A scene with nothing moving comes back to life when its noise does."""
         change = noise.keyframe_change_over(self._live) if self._live else None
         as_before = noise.repeated < _REPEATED / 10 and (change is None or change > _RETURNED)
-        if self._live:
+        # A smaller share comes and goes by chance, and waiting for it would hold the fault up.
+        if self._live and self._live.wandering >= _NOISELESS:
             as_before &= noise.wandering >= self._live.wandering / 2 - 0.02
         self._recovering_spans = self._recovering_spans + 1 if as_before else 0
         recovered = self._recovering_spans >= _SPANS_TO_SETTLE and not self._needs_activity
