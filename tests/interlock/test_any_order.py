@@ -136,11 +136,16 @@ class AnyOrder(RuleBasedStateMachine):
             for machine in GUARDS:
                 self.poll(machine, None)
 
-    @rule(seconds=st.sampled_from([0.125, 0.75, 0.875, 1, 1.125, 68]))
+    @rule(seconds=st.sampled_from([0.125, 0.75, 0.875, 1, 1.125, 4]))
     def wait(self, seconds):
         for _ in range(int(seconds / INSTANT)):
             self.oracle.now += INSTANT
             self.oracle.look()
+
+    @rule()
+    def a_minute_passes_with_no_recheck(self):
+        self.wait(66)
+        self.run_on(3.25)
 
     @rule(seconds=st.sampled_from([1, 1.25, 1.75]), silent=cameras)
     def one_camera_is_silent(self, seconds, silent):
@@ -174,6 +179,12 @@ class AnyOrder(RuleBasedStateMachine):
         for zone in seen & set(zones):
             oracle.diary[zone].append(None)
         oracle.look()
+
+    @rule(zone=st.sampled_from(ZONES), first=st.booleans(), lag=st.sampled_from([0, 0.125]))
+    def two_frames_disagree(self, zone, first, lag):
+        self.wait(0.125)
+        self.frame(zone.camera, 0, {zone} if first else set(), set())
+        self.frame(zone.camera, lag, set() if first else {zone}, set())
 
     @rule(camera=cameras, faults=st.frozensets(st.just("covered")), ready=st.booleans())
     def health(self, camera, faults, ready):
@@ -246,6 +257,10 @@ class AnyOrder(RuleBasedStateMachine):
             assert lamp != all(map(self.oracle.counts, GUARDS[machine]))
             assert permit == (machine not in self.oracle.unreset)
             assert not (permit and self.oracle.has_cause(machine))
+            if not permit:
+                assert bool(interlock.obstacles(machine, self.now)) != self.oracle.may_reset(
+                    machine
+                )
 
     @invariant()
     def each_stop_and_bypass_is_raised_and_cleared_in_turn(self):

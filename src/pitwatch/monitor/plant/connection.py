@@ -8,6 +8,7 @@ from typing import Literal
 
 from pymodbus import ExcCodes, ModbusException, ModbusPdu
 from pymodbus.client import AsyncModbusTcpClient
+from pymodbus.pdu import PDUexception
 
 from pitwatch.monitor.site.machines import Endpoint
 
@@ -73,7 +74,7 @@ class Connection:
         except ModbusException:
             problem = "does not answer" if self._client.connected else "closed the connection"
             raise LinkLostError(f"at {self._endpoint} {problem}") from None
-        if answer.isError():
+        if isinstance(answer, PDUexception):
             names = {code.value: code.name.lower().replace("_", " ") for code in ExcCodes}
             reason = names.get(answer.exception_code, f"exception {answer.exception_code}")
             if answer.exception_code == ExcCodes.ILLEGAL_ADDRESS:
