@@ -136,6 +136,8 @@ def test_bad_settings_are_refused_at_once(tmp_path):
     for key, name in (("ca_file", "none.pem"), ("ca_file", "junk.pem"), ("cert_file", "junk.pem")):
         with pytest.raises(InputError, match=f"{key} .*{name}"):
             make_client(Mqtt(host="127.0.0.1", **{key: tmp_path / name}), "")
+    with pytest.raises(ValidationError, match="no leading zeros"):
+        Mqtt(host="192.0.2.030")
     with pytest.raises(ValidationError, match="unencrypted"):
         Mqtt(host="broker.example", username="box", password="secret")
 

@@ -13,12 +13,15 @@ MQTT_PORT, MQTT_TLS_PORT = 1883, 8883
 
 
 def _check_host(host: str) -> str:
-    if not re.fullmatch(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", host, re.ASCII):
+    is_name = re.fullmatch(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", host, re.ASCII)
+    # The resolver would take 192.0.2.030 for 192.0.2.24.
+    if not is_name or re.fullmatch(r"[\d.]+", host):
         try:
-            ipaddress.IPv6Address(host)
+            ipaddress.ip_address(host)
         except ValueError:
             raise ValueError(
-                "must be only a name or an address, as in 192.0.2.30; the port has its own key"
+                "must be only a name or an address, as in 192.0.2.30, with no leading zeros; "
+                "the port has its own key"
             ) from None
     return host
 
