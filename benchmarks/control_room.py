@@ -93,11 +93,12 @@ def measure(posts, address, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--size", help="the network's input, in place of the model's own")
     parser.add_argument("--rounds", type=int, default=10)
     arguments = parser.parse_args()
     footage = encode_footage(shared_folder())
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        site, posts = start_site(Path(folder), arguments.model, footage, [], stack)
+        site, posts = start_site(Path(folder), arguments.model, arguments.size, footage, [], stack)
         alone, watched = measure(posts, page_address(site.with_suffix(".log")), arguments.rounds)
     print_markdown(
         ["Viewers", "Entries", "Median", "95th percentile"],

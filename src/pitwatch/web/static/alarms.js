@@ -79,9 +79,17 @@ function buttons(state, alarms, mayAct) {
     state === "unacknowledged" && button(t("Acknowledge"), () => acknowledge(ids), "primary"),
     state === "shelved"
       ? button(t("Unshelve"), unshelve, "quiet")
-      : button(t("Shelve"), loggedIn(() => askShelve(ids, alarms[0])), "quiet"),
+      : button(
+          t("Shelve"),
+          loggedIn(() => askShelve(ids, alarms[0])),
+          "quiet",
+        ),
   ];
-  const look = button(t("Look"), reporting(() => showLatest(alarms[0])), "quiet");
+  const look = button(
+    t("Look"),
+    reporting(() => showLatest(alarms[0])),
+    "quiet",
+  );
   return el("div.buttons", {}, mayAct && acts, look);
 }
 

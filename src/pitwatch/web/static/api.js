@@ -8,7 +8,9 @@ export class Refusal extends Error {
 }
 
 export function url(path, query = {}) {
-  const pairs = Object.entries(query).flatMap(([key, value]) => [value].flat().map((v) => [key, v]));
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    [value].flat().map((v) => [key, v]),
+  );
   const search = new URLSearchParams(pairs.filter(([, value]) => value || value === 0)).toString();
   return `/api/${path}${search && `?${search}`}`;
 }

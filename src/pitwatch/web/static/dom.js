@@ -30,11 +30,20 @@ export function select(name, choices, chosen) {
 }
 
 export function table(heads, rows) {
-  const head = el("tr", {}, heads.map((title) => el("th", {}, title)));
+  const head = el(
+    "tr",
+    {},
+    heads.map((title) => el("th", {}, title)),
+  );
   return el("table", {}, el("thead", {}, head), el("tbody", {}, rows));
 }
 
-export const row = (...cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
+export const row = (...cells) =>
+  el(
+    "tr",
+    {},
+    cells.map((cell) => el("td", {}, cell)),
+  );
 
 const kept = new WeakMap();
 
@@ -47,6 +56,7 @@ export function reconcile(parent, items, build) {
   const wanted = new Set(now.values());
   [...parent.children].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
   [...wanted].forEach((child, index) => {
-    if (parent.children[index] !== child) parent.insertBefore(child, parent.children[index] ?? null);
+    if (parent.children[index] !== child)
+      parent.insertBefore(child, parent.children[index] ?? null);
   });
 }

@@ -15,11 +15,22 @@ export function showEvent(event) {
   const facts = [dateTime(event.wall_time), event.duration && duration(event.duration)];
   const dialog = open(
     `${word(event.rule)}${place(event) && `: ${place(event)}`}`,
-    el("p", {}, badge(event.severity, word(event.severity)), " ", facts.filter(Boolean).join(" · ")),
+    el(
+      "p",
+      {},
+      badge(event.severity, word(event.severity)),
+      " ",
+      facts.filter(Boolean).join(" · "),
+    ),
     el("p", {}, phrase(event.detail)),
     el("div.evidence", {}, snapshot, clip),
     problem,
-    el("div.buttons", {}, marks, button(t("Close"), () => dialog.close())),
+    el(
+      "div.buttons",
+      {},
+      marks,
+      button(t("Close"), () => dialog.close()),
+    ),
   );
   dialog.classList.add("wide");
 
@@ -39,11 +50,16 @@ export function showEvent(event) {
       fill(snapshot, el("img", { src: address("snapshot"), alt: t("Snapshot") }));
     }
     if (latest.clip && !clip.querySelector("a")) fill(clip, player(address("clip")));
-    else if (!latest.clip) fill(clip, latest.snapshot && el("p.note", {}, t("No clip, or not yet.")));
-    const kinds = latest.kind === "alarm" && latest.state === "raised" ? ["false", "missed"] : ["missed"];
+    else if (!latest.clip)
+      fill(clip, latest.snapshot && el("p.note", {}, t("No clip, or not yet.")));
+    const kinds =
+      latest.kind === "alarm" && latest.state === "raised" ? ["false", "missed"] : ["missed"];
     const offers = kinds.map((kind) => button(markName(kind), () => mark(kind), "quiet"));
     const marked = latest.mark && `${markName(latest.mark)} · ${latest.marked_by}`;
-    fill(marks, marked ? badge("info", marked) : latest.clean_frame && isOffered("operator") && offers);
+    fill(
+      marks,
+      marked ? badge("info", marked) : latest.clean_frame && isOffered("operator") && offers,
+    );
     return latest;
   }
 
@@ -59,7 +75,13 @@ export function showEvent(event) {
 }
 
 function player(address) {
-  const video = el("video", { src: address, controls: true, autoplay: true, muted: true, loop: true });
+  const video = el("video", {
+    src: address,
+    controls: true,
+    autoplay: true,
+    muted: true,
+    loop: true,
+  });
   video.onerror = () =>
     video.replaceWith(el("p.note", {}, t("This browser cannot play this camera's format.")));
   return [video, el("a", { href: address, download: "" }, t("Download the clip"))];

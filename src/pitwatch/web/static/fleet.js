@@ -17,9 +17,16 @@ export function fleetView() {
         stopped: heard.flatMap((box) => box.machines).filter((one) => one.permit === false).length,
       };
       summary.textContent = items.length
-        ? t("Boxes: {boxes} · lost: {lost} · cameras: {cameras} · machines stopped: {stopped}", counts)
+        ? t(
+            "Boxes: {boxes} · lost: {lost} · cameras: {cameras} · machines stopped: {stopped}",
+            counts,
+          )
         : t("No box has reported to this broker yet.");
-      reconcile(list, items.sort((a, b) => needsLook(b) - needsLook(a)), card);
+      reconcile(
+        list,
+        items.sort((a, b) => needsLook(b) - needsLook(a)),
+        card,
+      );
     },
   };
 }
@@ -31,7 +38,8 @@ const needsLook = (box) =>
   box.machines.some((machine) => !machine.permit || machine.bypassed);
 
 function card(box) {
-  const link = box.url && el("a", { href: box.url, target: "_blank", rel: "noreferrer" }, t("Open"));
+  const link =
+    box.url && el("a", { href: box.url, target: "_blank", rel: "noreferrer" }, t("Open"));
   const state = box.lost ? badge("critical", t("LOST")) : badge("ok", t("Online"));
   return el(
     `article.box.${box.lost ? "lost" : ""}`,
@@ -48,7 +56,11 @@ function card(box) {
         !box.lost && machine.stopped_by && el("span.note", {}, phrase(machine.stopped_by)),
       ),
     ),
-    el("div.chips", {}, box.cameras.map((camera) => chip(camera, box.lost))),
+    el(
+      "div.chips",
+      {},
+      box.cameras.map((camera) => chip(camera, box.lost)),
+    ),
   );
 }
 

@@ -43,7 +43,12 @@ export function historyView() {
       menu(t("Zone"), "zone", choices.zone),
       menu(t("Machine"), "machine", choices.machine),
       menu(t("Rule"), "rule", choices.rule, word),
-      el("div.buttons", {}, button(t("Refresh"), () => load()), csv),
+      el(
+        "div.buttons",
+        {},
+        button(t("Refresh"), () => load()),
+        csv,
+      ),
     );
     await load();
   })();

@@ -21,10 +21,14 @@ export function liveView() {
 
   function makeTile(camera) {
     const [screen, state] = [new Screen(camera), el("span")];
-    const enlarge = button("", () => {
-      enlarged = enlarged === camera ? null : camera;
-      arrange();
-    }, "stage");
+    const enlarge = button(
+      "",
+      () => {
+        enlarged = enlarged === camera ? null : camera;
+        arrange();
+      },
+      "stage",
+    );
     enlarge.ariaLabel = t("Enlarge {camera}", { camera });
     const missed = loggedIn(async () => {
       await send("missed", { camera });
@@ -42,10 +46,16 @@ export function liveView() {
   function arrange() {
     const count = shown().length;
     const size = (columns) =>
-      Math.min(grid.clientWidth / columns, (grid.clientHeight / Math.ceil(count / columns) - 40) * 1.5);
+      Math.min(
+        grid.clientWidth / columns,
+        (grid.clientHeight / Math.ceil(count / columns) - 40) * 1.5,
+      );
     const choices = shown().map((_, index) => index + 1);
     const fitting = choices.filter((columns) => columns === 1 || grid.clientWidth / columns >= 220);
-    grid.style.setProperty("--columns", fitting.reduce((a, b) => (size(b) > size(a) ? b : a), 1));
+    grid.style.setProperty(
+      "--columns",
+      fitting.reduce((a, b) => (size(b) > size(a) ? b : a), 1),
+    );
     reconcile(grid, shown(), (name) => tiles.get(name).element);
   }
 

@@ -30,9 +30,17 @@ export function showMachines(parent, box, isLost) {
 function card(machine) {
   const [state, name] = machineState(machine, machine.isLost);
   const isStopped = state === "critical";
-  const reset = button(t("Reset"), loggedIn(() => askReset(machine)), "primary");
+  const reset = button(
+    t("Reset"),
+    loggedIn(() => askReset(machine)),
+    "primary",
+  );
   reset.disabled = machine.obstacles.length > 0;
-  const bypass = button(t("Bypass"), loggedIn(() => askBypass(machine)), "quiet");
+  const bypass = button(
+    t("Bypass"),
+    loggedIn(() => askBypass(machine)),
+    "quiet",
+  );
   return el(
     `article.machine.${state}`,
     {},
@@ -55,7 +63,10 @@ function reasons({ stopped_by, obstacles, remote_reset }) {
 function bypassLine({ camera, zone, by, reason, minutes }, mayAct) {
   const end = loggedIn(() => send("end-bypass", { camera, zone }));
   const words = t("{place}, by {by}, {m} min left: {reason}", {
-    place: place({ camera, zone }), by, m: minutes, reason,
+    place: place({ camera, zone }),
+    by,
+    m: minutes,
+    reason,
   });
   const ending = mayAct && button(t("End bypass"), end, "quiet");
   return el("div.bypassed", {}, badge("warning", t("BYPASSED")), el("span", {}, words), ending);

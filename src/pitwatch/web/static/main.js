@@ -46,7 +46,10 @@ function showView() {
     el("a", { href: `#${key}`, ariaCurrent: key === current ? "page" : null }, title);
   fill(byId("tabs"), session.may_look && Object.entries(tabs).map(link));
   view = session.may_look ? tabs[current][1]() : null;
-  const invitation = [el("p", {}, t("Log in to see this site.")), button(t("Log in"), logIn, "primary")];
+  const invitation = [
+    el("p", {}, t("Log in to see this site.")),
+    button(t("Log in"), logIn, "primary"),
+  ];
   fill(byId("view"), view?.element ?? el("div.welcome", {}, invitation));
   document.body.dataset.view = view ? current : "welcome";
   render();
@@ -54,7 +57,10 @@ function showView() {
 
 function showTools() {
   const account = session.name
-    ? [el("span.note", {}, `${session.name} · ${word(session.role)}`), button(t("Log out"), logOut, "quiet")]
+    ? [
+        el("span.note", {}, `${session.name} · ${word(session.role)}`),
+        button(t("Log out"), logOut, "quiet"),
+      ]
     : session.may_look && session.mode === "site" && button(t("Log in"), logIn, "quiet");
   const other = button(language === "en" ? "中文" : "English", switchLanguage, "quiet");
   fill(byId("tools"), soundButton, other, account);

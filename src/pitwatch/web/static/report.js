@@ -16,7 +16,11 @@ export function reportView() {
     const period = { since: isoTime(since.value), until: isoTime(until.value) };
     fill(paper, sections(await get("report", period)));
   });
-  const printing = el("div.buttons", {}, button(t("Print"), () => print()));
+  const printing = el(
+    "div.buttons",
+    {},
+    button(t("Print"), () => print()),
+  );
   const fields = [field(t("From"), since), field(t("To"), until), printing];
   load();
   return { element: el("div.sheet", {}, el("form.filters", { onchange: load }, fields), paper) };

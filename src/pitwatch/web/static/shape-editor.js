@@ -49,7 +49,9 @@ export class ShapeEditor {
         const [least, most] = [-Math.min(...along(axis)), 1 - Math.max(...along(axis))];
         return Math.min(most, Math.max(least, to[axis] - start[axis]));
       });
-      this.#points = before.map((point) => point.map((value, axis) => rounded(value + shift[axis])));
+      this.#points = before.map((point) =>
+        point.map((value, axis) => rounded(value + shift[axis])),
+      );
     });
   }
 
@@ -104,9 +106,17 @@ export class ShapeEditor {
       this.#rebuild();
     };
     const adder = (index) =>
-      el("button.adder", { type: "button", ariaLabel: t("Add a corner"), onclick: split(index) }, "+");
+      el(
+        "button.adder",
+        { type: "button", ariaLabel: t("Add a corner"), onclick: split(index) },
+        "+",
+      );
     const adders = this.#isDrawing || this.#isLine ? [] : indices.map(adder);
-    fill(this.element, indices.map((index) => this.#corner(index)), adders);
+    fill(
+      this.element,
+      indices.map((index) => this.#corner(index)),
+      adders,
+    );
     this.element.dataset.mode = !this.#points ? "" : this.#isDrawing ? "drawing" : "moving";
     this.#place();
   }

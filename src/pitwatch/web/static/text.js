@@ -11,7 +11,9 @@ export function switchLanguage() {
 
 export function t(english, values = {}) {
   const text = language !== "en" && Object.hasOwn(WORDS, english) ? WORDS[english] : english;
-  return text.replace(/\{(\w+)\}/g, (whole, key) => (Object.hasOwn(values, key) ? values[key] : whole));
+  return text.replace(/\{(\w+)\}/g, (whole, key) =>
+    Object.hasOwn(values, key) ? values[key] : whole,
+  );
 }
 
 /** A word of the site file or the record, such as `no_helmet`. */

@@ -21,8 +21,7 @@ export const WORDS = {
   "Bypass": "旁路",
   "Bypass a guard of {name}": "旁路 {name} 的保护",
   "Bypasses": "旁路记录",
-  "CONNECTION LOST for {time}. Nothing here is live.":
-    "连接已中断 {time}，本页内容均非实时。",
+  "CONNECTION LOST for {time}. Nothing here is live.": "连接已中断 {time}，本页内容均非实时。",
   "Camera": "摄像机",
   "Cameras": "摄像机",
   "Cancel": "取消",
@@ -104,8 +103,7 @@ export const WORDS = {
   "Shift report": "班次报告",
   "Show more": "显示更多",
   "Snapshot": "抓拍",
-  "Someone else has changed this zone. Yours was not saved.":
-    "他人已修改此区域，您的修改未保存。",
+  "Someone else has changed this zone. Yours was not saved.": "他人已修改此区域，您的修改未保存。",
   "Sound off": "声音已关",
   "Sound on": "声音已开",
   "State": "状态",
@@ -114,8 +112,7 @@ export const WORDS = {
   "The detector can lose someone who has fallen. Look at every stop zone first. A reset gives the permit back and starts nothing.":
     "倒地人员可能被漏检，请先查看每个停机区。复位只恢复运行许可，不会启动设备。",
   "The frame is kept under Mistakes.": "画面已保存到“误报漏检”。",
-  "The monitor ran for {watched} of {period}.":
-    "时段共 {period}，监测运行了 {watched}。",
+  "The monitor ran for {watched} of {period}.": "时段共 {period}，监测运行了 {watched}。",
   "The site file has changes that are not running. Saving loads them too.":
     "站点文件中有尚未生效的修改，保存时将一并加载。",
   "There are no accounts yet. Add one on this page's computer:":
@@ -146,8 +143,7 @@ export const WORDS = {
   "{in} in, {out} out": "进 {in}，出 {out}",
   "{m} min": "{m} 分钟",
   "{m} min {s} s": "{m} 分 {s} 秒",
-  "{place}, by {by}, {m} min left: {reason}":
-    "{place}，操作人 {by}，剩余 {m} 分钟：{reason}",
+  "{place}, by {by}, {m} min left: {reason}": "{place}，操作人 {by}，剩余 {m} 分钟：{reason}",
   "{s} s": "{s} 秒",
 
   // The server's commonest refusals
@@ -241,7 +237,10 @@ export const PHRASES = [
   [/^no frame has advanced the heartbeat for (\S+) s$/, "心跳已有 $1 秒未更新"],
   [/^zone (.+) of camera (.+) is occupied$/, "摄像机 $2 的区域 $1 内有目标"],
   [/^zone (.+) of camera (.+) needs a walk test.*$/, "摄像机 $2 的区域 $1 需要走动测试"],
-  [/^zone (.+) of camera (.+) has not been seen clear for (\S+) s$/, "摄像机 $2 的区域 $1 清空未满 $3 秒"],
+  [
+    /^zone (.+) of camera (.+) has not been seen clear for (\S+) s$/,
+    "摄像机 $2 的区域 $1 清空未满 $3 秒",
+  ],
   [/^zone (.+) of camera (.+) waits for its walk test.*$/, "摄像机 $2 的区域 $1 正在自检"],
   [/^zone (.+) of camera (.+) is unguarded.*$/, "摄像机 $2 的区域 $1 自检失败，不受保护"],
   [/^camera (.+) has a fault \((.+)\)$/, "摄像机 $1 故障（$2）"],

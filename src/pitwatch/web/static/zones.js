@@ -8,7 +8,12 @@ import { t, word } from "./text.js";
 import { zoneFields } from "./zone-form.js";
 
 const LINE_RULE = "line_crossing";
-const WHOLE_FRAME = [[0, 0], [1, 0], [1, 1], [0, 1]];
+const WHOLE_FRAME = [
+  [0, 0],
+  [1, 0],
+  [1, 1],
+  [0, 1],
+];
 
 export function zonesView() {
   if (!may("engineer")) {
@@ -64,7 +69,11 @@ class ZoneEditor {
       !this.#site.is_running && el("p.caution", {}, unloaded),
       field(t("Camera"), cameras),
       [...this.#zones].map(entry),
-      button(t("New zone"), () => this.#edit("", { rule: "intrusion", points: [] }, true), "primary"),
+      button(
+        t("New zone"),
+        () => this.#edit("", { rule: "intrusion", points: [] }, true),
+        "primary",
+      ),
     );
   }
 
@@ -78,7 +87,10 @@ class ZoneEditor {
   #showForm() {
     const draft = this.#draft;
     const name = el("input", { value: draft.name, required: true, maxLength: 64 });
-    Object.assign(name, { readOnly: !draft.isNew, oninput: () => (draft.name = name.value.trim()) });
+    Object.assign(name, {
+      readOnly: !draft.isNew,
+      oninput: () => (draft.name = name.value.trim()),
+    });
     const rules = Object.keys(this.#site.rules).map((rule) => [rule, word(rule)]);
     const rule = select("rule", rules, draft.zone.rule);
     rule.onchange = () => this.#setRule(rule.value);
@@ -96,14 +108,19 @@ class ZoneEditor {
       button(t("Redraw"), () => this.#shape.edit([], isLine), "quiet"),
       !draft.isNew && button(t("Delete"), () => this.#save(null), "quiet"),
     ];
-    const fields = [field(t("Name"), name), field(t("Rule"), rule), zoneFields(draft.zone, this.#site)];
+    const fields = [
+      field(t("Name"), name),
+      field(t("Rule"), rule),
+      zoneFields(draft.zone, this.#site),
+    ];
     const last = el("div.last", {}, this.#problem, el("div.buttons", {}, buttons));
     fill(this.#panel, el("form", { onsubmit }, el("p.note", {}, hint), fields, last));
   }
 
   #setRule(rule) {
     const { zone } = this.#draft;
-    if ((rule === LINE_RULE) !== (zone.rule === LINE_RULE)) this.#shape.edit([], rule === LINE_RULE);
+    if ((rule === LINE_RULE) !== (zone.rule === LINE_RULE))
+      this.#shape.edit([], rule === LINE_RULE);
     const kept = Object.entries(zone).filter(([key]) => key in this.#site.rules[rule]);
     this.#draft.zone = { rule, ...Object.fromEntries(kept) };
     this.#showForm();
@@ -120,9 +137,14 @@ class ZoneEditor {
 
   #paint() {
     if (!this.#screen) return;
-    const others = [...this.#zones].filter(([name]) => this.#draft?.isNew || name !== this.#draft?.name);
+    const others = [...this.#zones].filter(
+      ([name]) => this.#draft?.isNew || name !== this.#draft?.name,
+    );
     this.#screen.zones = others.map(([name, { points = WHOLE_FRAME, stops = [] }]) => ({
-      name, points, stops, state: "clear",
+      name,
+      points,
+      stops,
+      state: "clear",
     }));
     const { points } = this.#shape;
     if (points) this.#screen.zones.push({ name: "", points, stops: [], state: "draft" });
