@@ -105,21 +105,31 @@ def delivery(options):
 
 
 def healthy(options):
-    print("pets.avi as it is:", story(inject.replay(read_frames(pets()))), flush=True)
-    images = mine_frames(options.size)
+    def report(name, find_faults, *arguments):
+        if re.search(options.only, name):
+            print(f"{name}: {find_faults(*arguments) or 'no fault'}", flush=True)
+
+    report("pets.avi as it is", lambda: story(inject.replay(read_frames(pets()))))
     for codec, encoding in ENCODINGS.items():
-        if not re.search(options.only, codec):
-            continue
-        footage = inject.footage(pets(), options.size)
-        print(f"pets.avi, {codec}:", story(watch(footage, 79.5, encoding)), flush=True)
+        report(f"pets.avi, {codec}", _faults_in_pets, encoding, options)
         for noise in (2, 5):
-            faulted = {}
-            for name, image in images.items():
-                health = CameraHealth("mine", Health(), live=False)
-                events = watch(inject.still(image, noise, options.seed), 12.5, encoding, health)
-                if events or not health.healthy:
-                    faulted[name] = story(events)
-            print(f"{len(images)} mine frames, noise {noise}, {codec}: {faulted}", flush=True)
+            report(
+                f"mine frames, {codec}, noise {noise}", _faults_in_mine, encoding, noise, options
+            )
+
+
+def _faults_in_pets(encoding, options):
+    return story(watch(inject.footage(pets(), options.size), 79.5, encoding))
+
+
+def _faults_in_mine(encoding, noise, options):
+    faulted = {}
+    for name, image in mine_frames(options.size).items():
+        health = CameraHealth("mine", Health(), live=False)
+        events = watch(inject.still(image, noise, options.seed), 12.5, encoding, health)
+        if events or not health.healthy:
+            faulted[name] = story(events)
+    return faulted
 
 
 def roadway(options):
@@ -177,7 +187,7 @@ def main():
     parser.add_argument("part", choices=parts)
     parser.add_argument("--size", type=Size.parse, default=Size(480, 360))
     parser.add_argument("--seed", type=int, default=2027, help="by default, one not tuned on")
-    parser.add_argument("--only", default="", help="a pattern for the faults, or codecs, to run")
+    parser.add_argument("--only", default="", help="a pattern for the rows to run")
     parser.add_argument("--video", type=Path, default=Path("hour.h264"))
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--model", type=Path, help="also look for people in the whole frame")
