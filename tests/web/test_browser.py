@@ -34,7 +34,7 @@ cameras:
 machines:
   conveyor: {{modbus: "{plc}", permit_coil: 0, heartbeat_register: 0, remote_reset: true}}
 storage: {{clip_before: 1, clip_after: 1, min_free_gb: 0.001}}
-web: {{port: {port}}}
+web: {{port: {port}, url: "http://127.0.0.1:{port}"}}
 """
 COUNT_TONES = """
 window.tones = 0;
@@ -65,6 +65,23 @@ def draw_zone(page, name, corners):
     page.mouse.up()
 
 
+def draw_and_delete_a_line(page, site):
+    before = site.read_text()
+    press(page, "New zone")
+    page.get_by_label("Name").fill("gate")
+    page.locator("select[name=rule]").select_option("line_crossing")
+    for y in (20, 200):
+        page.locator(".shape").click(position={"x": 300, "y": y})
+    page.locator("select[name=inward]").select_option("left")
+    press(page, "Save")
+    page.locator(".entry", has_text="gateLine crossing").click()
+    assert "inward: left" in site.read_text()
+    press(page, "Delete")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.locator(".entry")).to_have_count(2)
+    assert site.read_text() == before
+
+
 def reset(page):
     """A loaded machine may find a new cause between the two clicks."""
     press(page.locator(".machine"), "Reset")
@@ -88,8 +105,9 @@ def test_a_shift_from_login_to_the_clip(tmp_path):
             opened(page_address(watch.log_path)) as page,
         ):
             page.evaluate(f"() => {{ {COUNT_TONES} }}")
-            expect(page.locator(".machine")).to_contain_text("needs a walk test")
+            expect(page.locator("#view")).to_contain_text("Log in to see this site.")
             log_in(page, "engineer")
+            expect(page.locator(".machine")).to_contain_text("needs a walk test")
 
             draw_zone(page, HOSTILE, [(0.05, 0.2), (0.4, 0.2), (0.4, 0.9), (0.05, 0.9)])
             site.write_text(site.read_text() + "# Edited meanwhile\n")
@@ -100,6 +118,8 @@ def test_a_shift_from_login_to_the_clip(tmp_path):
             assert "[0, 1]]" in site.read_text()  # the dragged corner
             assert site.read_text().count("# ") == 3
 
+            draw_and_delete_a_line(page, site)
+
             page.get_by_role("link", name="Live").click()
             camera.play(entered)
             alarm = page.locator(".alarm", has_text=HOSTILE)
@@ -107,6 +127,10 @@ def test_a_shift_from_login_to_the_clip(tmp_path):
             wait_for(lambda: page.evaluate("tones"), what="the sound")
             press(alarm, "Acknowledge")
             expect(alarm).to_contain_text("acknowledged by engineer")
+            press(alarm, "Shelve")
+            page.get_by_label("Reason").fill(HOSTILE)
+            press(page.get_by_role("dialog"), "Shelve")
+            expect(alarm).to_contain_text("shelved by engineer, 15 min left")
             expect(page.get_by_role("button", name="Reset", exact=True)).to_be_disabled()
 
             watch.wait_for(rule="walk_test")
@@ -128,7 +152,7 @@ def test_a_shift_from_login_to_the_clip(tmp_path):
             page.get_by_role("link", name="Mistakes").click()
             expect(page.locator(".marks img")).to_have_js_property("naturalWidth", 160)
             page.get_by_role("link", name="Shift report").click()
-            expect(page.locator(".report tr", has_text="Intrusion")).to_have_text("tailIntrusion21")
+            expect(page.locator(".report")).to_contain_text("tailIntrusion21")
             page.emulate_media(media="print")
             expect(page.locator("#alarms")).to_be_hidden()
 
