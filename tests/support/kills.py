@@ -65,7 +65,7 @@ def kill_repeatedly(folder, kills, seed=0):
     chance, outcome, seen = random.Random(seed), Outcome(), set()
     video = write_busy_video(folder / "busy.mp4", visits=1000)
     model, history = write_blob_model(folder / "blob.onnx"), History(folder / "site.state")
-    zones = {f"zone {n}": {"rule": "intrusion", "points": LEFT_HALF} for n in range(4)}
+    zones = {f"zone {n}": {"rule": "intrusion", "points": LEFT_HALF} for n in range(12)}
     with Broker(folder / "broker") as broker, Subscriber(broker, "+/+/events") as heard:
         cameras = {"tail": {"source": str(video), "zones": zones}}
         mqtt = {"host": "127.0.0.1", "port": broker.port}
