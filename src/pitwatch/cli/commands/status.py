@@ -15,9 +15,12 @@ def command(site: RunningSite = USUAL_SITE, as_json: JsonOption = False) -> None
         return
     for fault in status["faults"]:
         print(f"monitor: {fault}")
+    if status["broker_problem"]:
+        print(f"broker: {status['broker_problem']}")
     for name, camera in status["cameras"].items():
         health = "healthy" if camera["healthy"] else ", ".join(camera["faults"]) or "starting"
-        print(f"camera {name}: {health}, {camera['fps']:.1f} frames a second")
+        delay = f", analysed in {camera['delay'] * 1000:.0f} ms" if camera["delay"] else ""
+        print(f"camera {name}: {health}, {camera['fps']:.1f} frames a second{delay}")
         if camera["problem"]:
             print(f"  {camera['problem']}")
         for zone in camera["alarms"]:
