@@ -157,7 +157,8 @@ def _fine_changes(frames: Floats) -> Floats:
     changes = np.diff(frames, _ORDER, axis=0)[:: -(-(len(frames) - _ORDER) // _MOST_ROWS)]
     edged = np.pad(changes, ((0, 0), (1, 1), (1, 1)), "edge")
     around = edged[:, :-2, 1:-1] + edged[:, 2:, 1:-1] + edged[:, 1:-1, :-2] + edged[:, 1:-1, 2:]
-    return ((changes - around / 4) / 2 ** (_ORDER - 1)).reshape(len(changes), -1)
+    fine: Floats = (changes - around / 4) / 2 ** (_ORDER - 1)
+    return fine.reshape(len(changes), -1)
 
 
 def _without_simple_patterns(this: Floats, last: Floats) -> tuple[Floats, Floats]:

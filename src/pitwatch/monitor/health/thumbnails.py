@@ -22,7 +22,7 @@ def sample_pixels(frame: Frame) -> Grey:
     decoded = frame.decoded
     if decoded.format.name in _PLANAR_8_BIT:  # read in place
         plane = decoded.planes[0]
-        rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)
+        rows = np.frombuffer(cast(bytes, plane), np.uint8, plane.height * plane.line_size)
         luma = rows.reshape(plane.height, -1)[:, : plane.width]
     else:
         luma = frame.luma()

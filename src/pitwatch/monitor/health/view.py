@@ -4,7 +4,7 @@ import struct
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import cv2
 import numpy as np
@@ -83,7 +83,7 @@ def _checksum(data: bytes) -> bytes:
 def _features(picture: Grey) -> Floats:
     """Edges at an even strength everywhere, so that lamps and overlays weigh no more than rock."""
     middle = bands(picture.astype(np.float32))[1]
-    return middle / (np.sqrt(blurred(middle**2, 3)) + _FEATURELESS)
+    return cast(Floats, middle / (np.sqrt(blurred(middle**2, 3)) + _FEATURELESS))
 
 
 def _share_in_place(old: Floats, new: Floats) -> float:
