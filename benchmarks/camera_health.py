@@ -146,7 +146,7 @@ def replay(options):
     for count, events in enumerate(steps, 1):
         for event in events:
             raised += event.state == "raised"
-            print(f"{event.time:7.1f} s  {event.rule} {event.state}  {event.detail}")
+            print(f"{event.time:7.1f} s  {event.rule} {event.state}  {event.detail}", flush=True)
         if count % (60 * RATE) == 0:
             print(f"{raised} raised in {count} frames", flush=True)
 
