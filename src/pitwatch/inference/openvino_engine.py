@@ -51,11 +51,24 @@ def open_onnx_bytes(
 class _Program:
     """A compiled network, and the requests that are free to run it."""
 
+    _first_call = threading.Lock()
+    _any_has_run = False
+
     def __init__(self, compiled: ov.CompiledModel) -> None:
         self._compiled = compiled
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
 
     def __call__(self, image: Image) -> tuple[Floats, Floats]:
+        if _Program._any_has_run:
+            return self._run(image)
+        # If two threads make a process's first call together, OpenVINO's bindings can deadlock:
+        # one waits for the GIL inside a static initialiser, which the other, holding it, awaits.
+        with _Program._first_call:
+            result = self._run(image)
+            _Program._any_has_run = True
+            return result
+
+    def _run(self, image: Image) -> tuple[Floats, Floats]:
         try:
             request = self._idle.get_nowait()
         except Empty:
