@@ -84,4 +84,5 @@ def intersections(first: Floats, second: Floats) -> Floats:
 def iou(first: Floats, second: Floats) -> Floats:
     shared = intersections(first, second)
     union = areas(first)[:, None] + areas(second)[None, :] - shared
-    return shared / np.maximum(union, np.float32(1e-9))
+    shares: Floats = np.divide(shared, np.maximum(union, np.float32(1e-9)))
+    return shares

@@ -80,7 +80,11 @@ def test_a_pt_file_runs_no_code(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "classes", "side", "parameters"),
-    [("yolov8n", 80, 640, 3_157_184), ("yolov8m", 80, 640, 25_902_624), ("ppe-yolov8n", 2, 320, 3_138_230)],
+    [
+        ("yolov8n", 80, 640, 3_157_184),
+        ("yolov8m", 80, 640, 25_902_624),
+        ("ppe-yolov8n", 2, 320, 3_138_230),
+    ],
 )
 def test_ultralytics_files_import(shared, name, classes, side, parameters):
     info = load_model(shared / f"weights/{name}.pt").info

@@ -28,7 +28,8 @@ def suppress(boxes: Floats, scores: Floats, conf: float, max_iou: float) -> Dete
     kept = []
     for class_id in np.unique(class_ids):
         members = np.flatnonzero(class_ids == class_id)
-        survivors = cv2.dnn.NMSBoxes(corners_and_sizes[members], found.scores[members], 0, max_iou)
+        rivals = corners_and_sizes[members].tolist(), found.scores[members].tolist()
+        survivors = cv2.dnn.NMSBoxes(*rivals, 0, max_iou)
         kept.append(members[np.asarray(survivors, np.int64)])
     found = found[np.concatenate(kept)]
     return found[np.argsort(-found.scores, kind="stable")[:MAX_DETECTIONS]]

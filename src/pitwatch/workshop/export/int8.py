@@ -50,7 +50,9 @@ def _make_activations_unsigned(model: onnx.ModelProto) -> None:
 
 
 def _as_input(image: Image) -> dict[str, Floats]:
-    return {INPUT_NAME: image[None, ..., ::-1].transpose(0, 3, 1, 2) / np.float32(255)}
+    return {
+        INPUT_NAME: np.divide(image[None, ..., ::-1].transpose(0, 3, 1, 2), 255, dtype=np.float32)
+    }
 
 
 def _decoding(exported: onnx.ModelProto) -> list[str]:

@@ -96,5 +96,5 @@ def _read_weights(path: Path, graph: Graph) -> dict[str, Tensor]:
             f"{path} holds {len(values):,} weights but its .cfg needs {sum(counts):,}: "
             "it is cut short, or belongs to another .cfg."
         )
-    parts = zip(layout.items(), values.split(counts), strict=True)
+    parts = zip(layout.items(), torch.split(values, counts), strict=True)
     return {key: part.reshape(shape) for (key, shape), part in parts}

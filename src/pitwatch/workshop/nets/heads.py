@@ -48,7 +48,7 @@ def _decode_bins(graph: Graph, head: BinHead, features: Mapping[str, Tensor]) ->
         width, height = level.anchor or (stride * BINS_PER_ANCHOR,) * 2
         unit = (width / BINS_PER_ANCHOR, height / BINS_PER_ANCHOR)
         grids.append(_grid(features[level.boxes], stride, (unit,)))
-    centres, strides, units = torch.cat(grids).split([2, 1, 2], dim=1)
+    centres, strides, units = torch.split(torch.cat(grids), [2, 1, 2], dim=1)
     raw = _by_place([features[level.boxes] for level in head.levels], 4, head.bins)
     logits = _by_place([features[level.classes] for level in head.levels], graph.class_count)
     bins = torch.arange(head.bins, dtype=raw.dtype, device=raw.device)
@@ -62,9 +62,9 @@ def _decode_anchors(graph: Graph, head: AnchorHead, features: Mapping[str, Tenso
         _grid(features[level.source], graph.shapes[level.source].stride, level.anchors)
         for level in head.levels
     ]
-    centres, strides, anchors = torch.cat(grids).split([2, 1, 2], dim=1)
+    centres, strides, anchors = torch.split(torch.cat(grids), [2, 1, 2], dim=1)
     values = _by_place([features[level.source] for level in head.levels], 5 + graph.class_count)
-    raw, objectness, logits = values.split([4, 1, graph.class_count], dim=2)
+    raw, objectness, logits = torch.split(values, [4, 1, graph.class_count], dim=2)
     middles = centres + (raw[..., :2].sigmoid() - 0.5) * strides
     halves = raw[..., 2:].clamp(max=_MAX_LOG_SCALE).exp() * (anchors / 2)
     boxes = torch.cat([middles - halves, middles + halves], dim=2)

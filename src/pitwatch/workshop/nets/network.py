@@ -98,7 +98,7 @@ class Network(nn.Module):
             case Concat():
                 return torch.cat(inputs, dim=1)
             case Upsample():
-                return cast(Tensor, F.interpolate(inputs[0], scale_factor=2.0))
+                return F.interpolate(inputs[0], scale_factor=2.0)
             case MaxPool():
                 return _max_pool(inputs[0], node.kernel, node.stride)
 

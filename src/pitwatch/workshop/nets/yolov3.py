@@ -32,7 +32,7 @@ def yolov3(class_count: int) -> Graph:
             top = net.add(name, top, net.conv(f"{name}b", narrow, 32 * stride, 3))
         stages[stride] = top
 
-    levels = []
+    levels: list[AnchorLevel] = []
     for stride, anchors in _ANCHORS.items():
         if levels:
             top = _join(net, stride, top, 16 * stride, stages[stride])

@@ -35,7 +35,7 @@ def l1_norms(network: Network, group: Group) -> Tensor:
 
 def relative_to_bundle(norms: Tensor, bundle: int) -> Tensor:
     """Each norm over the mean of its `bundle` neighbours, which is equation 4's threshold."""
-    return torch.cat([part / part.mean().clamp(min=1e-30) for part in norms.split(bundle)])
+    return torch.cat([part / part.mean().clamp(min=1e-30) for part in torch.split(norms, bundle)])
 
 
 def _l1(model: Model, groups: Sequence[Group], study: Study) -> Scores:

@@ -102,7 +102,7 @@ def taylor(model: Model, groups: Sequence[Group], study: Study) -> Scores:
     for images, targets in study.batches(model, _TAYLOR_BATCHES):
         for group in groups:
             gates[group] = images.new_ones(len(images), group.width, 1, 1, requires_grad=True)
-        total = sum(loss(network(images), targets).values())
+        total = torch.stack(list(loss(network(images), targets).values())).sum()
         gradients = torch.autograd.grad(total, list(gates.values()), materialize_grads=True)
         for group, gradient in zip(groups, gradients, strict=True):
             scores[group] += gradient.flatten(1).square().sum(0).cpu()

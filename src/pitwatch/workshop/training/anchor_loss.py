@@ -14,8 +14,8 @@ _IGNORE_IOU = 0.5  # a box this good is not punished for being the second to fin
 @torch.no_grad()
 def responsible_places(prediction: Prediction, boxes: Tensor) -> Tensor:
     """The place for each of (n, 4) boxes."""
-    anchors, anchor_of_place = torch.cat([prediction.units, prediction.strides], 1).unique(
-        dim=0, return_inverse=True
+    anchors, anchor_of_place = torch.unique(
+        torch.cat([prediction.units, prediction.strides], 1), dim=0, return_inverse=True
     )
     at_origin = [F.pad(shapes, (2, 0)) for shapes in (sides(boxes), anchors[:, :2])]
     best_anchor = paired_iou(at_origin[0][:, None], at_origin[1]).argmax(1)

@@ -64,4 +64,4 @@ class WiseIou(nn.Module):
         distance, diagonal = _distance_and_diagonal(predicted, wanted)
         outlierness = miss.detach() / self.mean_miss
         focus = outlierness / (self.DELTA * self.ALPHA ** (outlierness - self.DELTA))
-        return focus * torch.exp(distance / diagonal.detach()) * miss  # type: ignore[no-any-return]
+        return focus * torch.exp(distance / diagonal.detach()) * miss
