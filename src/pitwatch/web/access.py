@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pitwatch.monitor.site.web import Web
@@ -25,10 +26,10 @@ def cookie_name(request: Request) -> str:
     return f"pitwatch_{request.scope['server'][1]}"
 
 
-def _caller(request: Request, token: _Token) -> Account | None:
+async def _caller(request: Request, token: _Token) -> Account | None:
     accounts: Accounts | None = request.app.state.access.accounts
     key = token.credentials if token else request.cookies.get(cookie_name(request))
-    account = accounts.holder(key) if accounts and key else None
+    account = await run_in_threadpool(accounts.holder, key) if accounts and key else None
     if token and not account:
         raise _unknown("That token is not known.")
     return account
@@ -41,7 +42,7 @@ def _unknown(message: str = "Log in first.") -> HTTPException:
     return HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
 
-def _viewer(request: Request, account: Caller) -> None:
+async def _viewer(request: Request, account: Caller) -> None:
     if not (account or request.app.state.access.web.is_local):
         raise _unknown()
 

@@ -5,6 +5,7 @@ import socket
 import sys
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import cast
 
@@ -19,7 +20,7 @@ from pitwatch.web.link import MonitorGoneError, RemoteDesk
 from pitwatch.web.routes import acts, history, live, marks, session, zones
 
 IDLE_EXIT = 600.0  # seconds; longer than wrong passwords are remembered
-NICENESS = 5
+NICENESS = 7
 
 
 def box_app(desk: Desk) -> FastAPI:
@@ -52,11 +53,18 @@ def _end_when_idle(server: uvicorn.Server) -> None:
     server.should_exit = True
 
 
+def _give_way() -> None:
+    """To the monitor. The threads that answer requests inherit this."""
+    os.nice(NICENESS)
+    if sys.platform == "linux":  # so that a request which wakes the page interrupts no detection
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def main() -> None:
     listener, lifeline, *lines = map(int, sys.argv[1:])
     alive = socket.socket(fileno=lifeline)
     threading.Thread(target=_end_with_monitor, args=[alive], daemon=True).start()
-    os.nice(NICENESS)
     desk = cast(Desk, RemoteDesk(map(Connection, lines)))
     try:
         app = box_app(desk)
@@ -64,6 +72,7 @@ def main() -> None:
         return
     server = make_server(app, app.state.access.web)
     threading.Thread(target=_end_when_idle, args=[server], daemon=True).start()
+    _give_way()
     server.run([socket.socket(fileno=listener)])
 
 
