@@ -29,7 +29,7 @@ from tests.support.watching import INSIDE, WatchProcess, camera_section, write_s
 CODECS = ["h264"] * 4 + ["hevc"] * 3 + ["mjpeg"]
 RATE = 5
 SECONDS_BETWEEN_UPSETS = 3.0  # on average
-PERIODS = 6  # the first is left out of the verdict: caches and buffers fill in it
+PERIODS = 6
 MAX_GROWTH_MB = 5.0
 
 
@@ -125,10 +125,14 @@ def main():
             print("{:6.1f}  {:9.1f}  {:7}  {:5}  {:5}".format(minute, *rows[-1], kills), flush=True)
         status = watch.end(signal.SIGTERM)
         raised = Counter(event["rule"] for event in watch.events(state="raised"))
-    memory, threads, files = (last - first for first, last in zip(rows[1], rows[-1], strict=True))
+    # Buffers fill in the first period, and a count dips if a camera is reconnecting.
+    settled = map(max, *rows[:2])
+    memory, threads, files = (last - first for first, last in zip(settled, rows[-1], strict=True))
     flat = memory <= MAX_GROWTH_MB and threads <= 0 and files <= 0 and status == 0
     print(f"Upsets: {dict(counts)}. Raised: {dict(raised)}. Exit status: {status}.")
-    print(f"From the second period to the last: {memory:+.1f} MB, {threads:+} threads, ", end="")
+    print(
+        f"From the first two periods to the last: {memory:+.1f} MB, {threads:+} threads, ", end=""
+    )
     print(f"{files:+} files: {'flat' if flat else 'NOT FLAT'}.")
     return 0 if flat else 1
 
