@@ -26,6 +26,12 @@ FlopsOption = Annotated[float | None, typer.Option(help="The share of FLOPs to k
 ScoreEpochsOption = Annotated[
     int, typer.Option(min=1, help="Of training attention blocks or sparse norms.")
 ]
+PapersGatesOption = Annotated[
+    bool,
+    typer.Option(
+        "--papers-gates", help="Train attention by CAP-YOLO's schedule, which needs many epochs."
+    ),
+]
 GroupOption = Annotated[
     int, typer.Option(min=2, max=16, help="Channels that grouped L1 compares: 2 or 4 in the paper.")
 ]

@@ -16,6 +16,7 @@ def command(
     flops: training_options.FlopsOption = None,
     epochs: Annotated[int, typer.Option(min=1, help="Of each training.")] = 10,
     score_epochs: training_options.ScoreEpochsOption = 3,
+    papers_gates: training_options.PapersGatesOption = False,
     group: training_options.GroupOption = 2,
     classes: options.ClassesOption = None,
     alias: options.AliasOption = None,
@@ -34,7 +35,7 @@ def command(
         plan = replace(plan, ratio=ratio, flops=flops)
     given = {"epochs": epochs, "batch": batch, "rate": rate, "seed": seed}
     recovery = overridden(plan.recovery, size=options.parse_size(size), **given)
-    plan = replace(plan, recovery=recovery, score_epochs=score_epochs)
+    plan = replace(plan, recovery=recovery, score_epochs=score_epochs, papers_gates=papers_gates)
     chosen, aliases = options.parse_classes(classes), options.parse_aliases(alias)
     if rows := compress(model, data, output, recipe, plan, classes=chosen, aliases=aliases):
         training_options.print_before_and_after(rows)

@@ -17,6 +17,7 @@ def command(
     flops: training_options.FlopsOption = None,
     epochs: Annotated[int, typer.Option(min=0, help="Of recovery; 0 skips it.")] = 10,
     score_epochs: training_options.ScoreEpochsOption = 3,
+    papers_gates: training_options.PapersGatesOption = False,
     group: training_options.GroupOption = 2,
     separable: Annotated[
         bool, typer.Option("--separable", help="Make the layers that are cut depthwise separable.")
@@ -40,6 +41,7 @@ def command(
         flops=flops,
         recovery=recovery,
         score_epochs=score_epochs,
+        papers_gates=papers_gates,
         group=group,
         separable=separable,
     )

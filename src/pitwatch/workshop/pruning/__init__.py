@@ -11,7 +11,7 @@ from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.pruning.criteria import CRITERIA, Criterion
 from pitwatch.workshop.pruning.cutting import cut
-from pitwatch.workshop.pruning.learnt import Study
+from pitwatch.workshop.pruning.learnt import PAPERS_GATES, QUICK_GATES, Study
 from pitwatch.workshop.pruning.report import Measured, draw_channels, measured
 from pitwatch.workshop.pruning.target import Target
 from pitwatch.workshop.pruning.widths import MULTIPLE, narrowest
@@ -34,6 +34,7 @@ class Plan:
     flops: float | None = None
     recovery: Recipe = RECOVERY
     score_epochs: int = 3  # for the criteria that train
+    papers_gates: bool = False  # train attention by CAP-YOLO's own schedule
     group: int = 2  # for group-l1
     separable: bool = False
 
@@ -96,7 +97,8 @@ def prune_model(model: Model, dataset: Dataset, result: Path, plan: Plan) -> Mod
     if result.exists() and not result.with_suffix(".run").is_dir():  # known before any scoring
         raise InputError(f"{result} exists. Choose another name with -o, or delete it.")
     with training_hardware() as hardware:
-        study = Study(dataset, recovery, hardware, result, plan.score_epochs, plan.group)
+        gates = PAPERS_GATES if plan.papers_gates else QUICK_GATES
+        study = Study(dataset, recovery, hardware, result, plan.score_epochs, plan.group, gates)
         model = criterion.prepare(model, study)
         while True:
             model = hardware.from_first(_cut_once(model, criterion, target, study))

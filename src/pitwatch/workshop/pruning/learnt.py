@@ -23,7 +23,9 @@ from pitwatch.workshop.training.learner import loss_for
 from pitwatch.workshop.training.loop import fit_stage
 from pitwatch.workshop.training.recipe import PRESETS, Augmentation, Recipe
 
-GATE_TRAINING = replace(PRESETS["cap-yolo"], attention_only=True, sparsity=0.1, validate=False)
+PAPERS_GATES = replace(PRESETS["cap-yolo"], size=None, attention_only=True, validate=False)
+# The paper's schedule is for 50,000 steps. In a few hundred, its gates rank worse than chance.
+QUICK_GATES = replace(PAPERS_GATES, optimiser="adamw", rate=0.03, decay="linear", sparsity=0.05)
 NORM_SPARSITY = 0.01
 _TAYLOR_BATCHES = 16
 _UNCHANGED = Augmentation(mosaic=0, flip=0, zoom=0, colour=0, noise=0, mine=0)
@@ -39,6 +41,7 @@ class Study:
     result: Path  # what it trains is kept in this file's run folder
     epochs: int  # for a criterion that trains
     bundle: int  # CM-YOLOv8's "group"
+    gates: Recipe = QUICK_GATES
 
     def batches(self, model: Model, most: int | None = None) -> Iterator[tuple[Tensor, Targets]]:
         """The training images as they are."""
@@ -55,7 +58,7 @@ def trained_gates(block: Block, model: Model, groups: Sequence[Group], study: St
     seed, batch = study.recipe.seed, study.recipe.batch
     torch.manual_seed(seed)
     gated = with_attention(model, block, [group.convs[0] for group in groups])
-    recipe = replace(GATE_TRAINING, size=None, epochs=study.epochs, seed=seed, batch=batch)
+    recipe = replace(study.gates, epochs=study.epochs, seed=seed, batch=batch)
     return fit_stage(gated, study.dataset, recipe, study.result, f"Trained {block} blocks")
 
 
