@@ -28,7 +28,7 @@ lint: install
 	lint-imports
 
 test: lint tools
-	pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
 demo: install
 	pitwatch export $(WEIGHTS) --classes person -o out/person.onnx
