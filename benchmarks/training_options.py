@@ -50,7 +50,17 @@ def main():
             model = arguments.work / f"{name}-{arguments.size}-{seed}.safetensors"
             run_timed(
                 *(*PITWATCH, "train", shared / "weights/yolov8n.pt", "--data", ppe, *options),
-                *("--size", arguments.size, "--epochs", 10, "--seed", seed, "-o", model),
+                *(
+                    "--size",
+                    arguments.size,
+                    "--freeze",
+                    "--epochs",
+                    10,
+                    "--seed",
+                    seed,
+                    "-o",
+                    model,
+                ),
             )
             result = evaluate(model, ppe, "--classes", CLASSES)
             person = result["per_class"]["person"]["map50"]

@@ -19,6 +19,7 @@ _INDENT_AND_KEY = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]+)?", re.MULTILINE)
 _HINTS = {
     "'\\t'": " Indent with spaces, not tabs.",
     "escape": " Put text that has backslashes in single quotes.",
+    "undefined alias": " Put text that begins with * in quotes.",
     "another document": " Remove the '---' line.",
 }
 # ruamel lets these out for values such as `0x_`, `!!bool maybe` or a list of lists as a key.
@@ -42,6 +43,7 @@ def parse_yaml(text: str, path: Path) -> Any:
     except MarkedYAMLError as error:
         # The problem without ruamel's quotation of the line, which may hold a password.
         problem = str(error.problem).split(" with value ")[0].removeprefix("but ")
+        problem = re.sub("undefined alias .*", "an undefined alias", problem)
         hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "")
         line = error.problem_mark.line + 1
         raise InputError(f"{path}, line {line}: not valid YAML: {problem}.{hint}") from None

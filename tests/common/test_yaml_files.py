@@ -37,6 +37,7 @@ def test_aliases_may_be_merged_and_their_names_reused():
         ("a: secret\na: secret", 'line 2.*duplicate key "a"'),
         ("a: 1\nb: secret: c", "line 2.*not valid YAML"),
         ('a: "C:\\Users\\secret"', "line 1.*single quotes"),
+        ("a: *secret", "line 1.*in quotes"),
         ("a: secret\n---\nb: 2", "line 2.*Remove the '---'"),
     ],
 )

@@ -1,6 +1,7 @@
 """The interlock with real rules, a real model and a real Modbus server, on a hand-turned clock."""
 
 import shutil
+import threading
 from contextlib import ExitStack
 
 import av
@@ -17,7 +18,7 @@ from pitwatch.monitor.rules import CameraRules
 from pitwatch.monitor.runtime.guard import Guard
 from pitwatch.monitor.runtime.loading import load_setup
 from pitwatch.monitor.runtime.state import Analysis, CameraState
-from pitwatch.monitor.runtime.walk_files import frame_name
+from pitwatch.monitor.runtime.walk_files import WalkFiles, frame_name
 from pitwatch.monitor.site import load_site
 from pitwatch.monitor.site.machines import Endpoint, Machine
 from pitwatch.video.frame import Frame
@@ -260,3 +261,27 @@ def test_a_bypass_lights_the_lamp_and_ends_in_a_stop_if_the_cause_remains(walked
 def test_a_bypass_with_no_lamp_says_so(site):
     site.start(machine={"bypass_coil": None})
     assert site.guard.bypass("tail", None, 60, "a fitter", "greasing") == ["belt"]
+
+
+def test_a_stalled_disk_holds_up_no_check_of_the_engine(site, monkeypatch):
+    disk = threading.Event()
+    monkeypatch.setattr(WalkFiles, "save", lambda *_: disk.wait())
+    site.start()
+    site.see(person="left")
+    wait_for(lambda: site.proof == "proved")
+    site.permit()
+    for _ in range(8):
+        site.see(10)
+    assert site.status["permit"]
+    disk.set()
+
+
+def test_no_reset_until_an_object_that_must_be_there_has_been_seen(site):
+    right_half = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+    towline = {"rule": "object_missing", "classes": "person", "points": right_half}
+    site.start(zones={"towline": towline | {"stops": "belt", "raise_after": 30}})
+    site.walk()
+    site.see(4)
+    assert "towline" in site.refusal()
+    site.see(person="right")
+    site.permit()

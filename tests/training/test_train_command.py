@@ -39,7 +39,7 @@ def weights(path):
     [("yolov8", ()), ("yolov3-tiny", ("--anchors", "fit"))],
 )
 def test_each_family_learns(cli, command, tmp_path, family, options):
-    from_nothing = ("--epochs", 12, "--rate", 0.01, "--no-freeze", "--no-grow", *options)
+    from_nothing = ("--epochs", 12, "--rate", 0.01, "--no-grow", *options)
     assert cli(*command("out", *from_nothing, family=family, images=48)).status == 0
     scored = cli("eval", tmp_path / "out.safetensors", "--data", tmp_path / "data", "--json")
     assert json.loads(scored.out)["map50"] > 0.6
@@ -50,7 +50,7 @@ def test_each_family_learns(cli, command, tmp_path, family, options):
     "options",
     [
         ("--stride4", "--anchors", "fit"),
-        ("--attention", "sge"),
+        ("--attention", "sge", "--freeze"),
         ("--preset", "cm-yolov8", "--size", 64),
         ("--preset", "cap-yolo", "--size", 64),
     ],

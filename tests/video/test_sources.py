@@ -32,6 +32,7 @@ def test_a_password_that_may_be_escaped_already_has_both_readings():
         "http://192.0.2.20/video.cgi?user=admin&pwd=S3cret&rate=1",
         "rtsp://192.0.2.20/user=admin_password=S3cret_channel=1.sdp",
         "https://192.0.2.20/video?Token=S3cret",
+        "http://192.0.2.20:8080/video.cgi?user=admin&pwd=Mine@S3cret",
     ],
 )
 def test_a_password_in_the_path_is_sent_but_not_shown(text):
@@ -79,3 +80,9 @@ def test_a_mistyped_address_is_refused_without_quoting_it(text):
 def test_kinds(text, kind, shown):
     source = parse_source(text, Path("site"))
     assert (source.kind, str(source), source.is_live) == (kind, shown, kind != "file")
+
+
+def test_a_login_may_look_like_a_query_and_come_with_one():
+    source = parse_source("http://admin:key=S3@192.0.2.20/video?pwd=a@S3")
+    assert str(source) == "http://192.0.2.20/video?pwd=***"
+    assert source.addresses[0] == "http://admin:key%3DS3@192.0.2.20/video?pwd=a@S3"

@@ -21,7 +21,8 @@ _PLACE = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>\d{1,5}))?(?P<p
 _MISTYPED_URL = re.compile(r"(?i)(?:rtsp|http)s?\s*(?:[:;\uff1a]|//)|[^/]*:.*@|.*://")
 _USB = re.compile(r"(?:usb:)?(?P<number>\d{1,3})|(?P<device>/dev/(?:video\d+|v4l/.+))")
 # Some cameras take their password in the path or the query.
-_SECRET_TAIL = re.compile(r"(?i)((?:pass|pas|pwd?|psw|token|key|auth|secret|sig)\w*=).*")
+_SECRET_KEY = re.compile(r"(?:pass|pas|pwd?|psw|token|key|auth|secret|sig)\w*=", re.IGNORECASE)
+_SECRET_TAIL = re.compile(f"({_SECRET_KEY.pattern}).*", re.IGNORECASE)
 _EXAMPLE = "as in rtsp://user:password@192.0.2.20:554/stream"
 
 
@@ -59,8 +60,8 @@ def parse_source(text: str, folder: Path = Path()) -> Source:
             f"A source must be one line of at most {MAX_LENGTH:,} characters: "
             f"a video file, a USB camera such as /dev/video0, or an address {_EXAMPLE}."
         )
-    if url := _URL.fullmatch(text):
-        return _network_source(url["scheme"].lower(), url["login"], url["place"])
+    if url := _URL.fullmatch(text, endpos=_secret_start(text)):
+        return _network_source(url["scheme"].lower(), url["login"], text[url.start("place") :])
     if usb := _USB.fullmatch(text):
         device = usb["device"] or f"/dev/video{int(usb['number'])}"
         return Source("usb", device, (device,))
@@ -68,6 +69,15 @@ def parse_source(text: str, folder: Path = Path()) -> Source:
     if _MISTYPED_URL.match(text) and not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise InputError(f"The source looks like a mistyped address. Write it {_EXAMPLE}.")
     return Source("file", str(path), (str(path),))
+
+
+def _secret_start(text: str) -> int:
+    """Where a password in the path or query begins, since an @ in that ends no login."""
+    for secret in _SECRET_KEY.finditer(text):
+        url = _URL.fullmatch(text, endpos=secret.end())
+        if url and (place := _PLACE.fullmatch(url["place"])) and place["path"]:
+            return secret.end()
+    return len(text)
 
 
 def _network_source(scheme: str, login: str | None, place: str) -> Source:

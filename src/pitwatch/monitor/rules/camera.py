@@ -45,6 +45,7 @@ class ZoneState(NamedTuple):
     alarm: bool = False  # raised when occupied and armed; it stands for as long as occupied
     count_in: int = 0
     count_out: int = 0
+    unproven: bool = False  # an object that should be there has yet to be seen at all
 
 
 class CameraRules:
@@ -99,7 +100,8 @@ class CameraRules:
             stood = self.states[name].alarm
             alarm = judge.occupied and (armed or stood)
             states[name] = ZoneState(
-                judge.detected, judge.occupied, armed, alarm, judge.count_in, judge.count_out
+                *(judge.detected, judge.occupied, armed, alarm),
+                *(judge.count_in, judge.count_out, judge.unproven),
             )
             if alarm and not stood:
                 events.append(self._event(name, "raised", time, judge.cause))

@@ -42,6 +42,7 @@ class Judge:
     follows: tuple[str, ...] = ()  # the classes whose tracks it needs
     detected = False  # in the last frame
     occupied = False  # with the delays
+    unproven = False  # not occupied, but only for want of time to say so
     count_in = count_out = 0
 
     def __init__(self, presence: Presence, cause: str) -> None:
@@ -109,12 +110,15 @@ class LargeInZone(InZone):
 class Missing(Judge):
     """It times the object's presence, so that one which is only seen now and then is not missed."""
 
+    unproven = True
+
     def __init__(self, zone: ObjectMissing) -> None:
         presence = Presence(zone.clear_after, zone.raise_after, present=True)
         super().__init__(presence, f"no {either(zone.classes)} in the zone")
 
     def observe(self, scene: Scene, members: Bools) -> Sequence[str]:
         self.detected = not members.any()
+        self.unproven &= self.detected
         self.occupied = not self._presence.update(not self.detected, scene.step)
         return ()
 

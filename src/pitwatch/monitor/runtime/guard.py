@@ -249,9 +249,8 @@ class Guard:
 
 def _sighting(rule: AnyZone, zone: ZoneState) -> Sighting:
     """One frame in which the model overlooks an object that should be there is no danger."""
-    return Sighting(
-        zone.occupied, zone.occupied if isinstance(rule, ObjectMissing) else zone.detected
-    )
+    seen = zone.occupied or zone.unproven if isinstance(rule, ObjectMissing) else zone.detected
+    return Sighting(zone.occupied, seen)
 
 
 def _plan_of(setup: Setup) -> Plan:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
@@ -47,6 +47,7 @@ class _Walk:
     loaded: bool = False
     image: Image | None = None
     saved: bool = True
+    saver: threading.Thread = field(default_factory=threading.Thread)
     void: bool = False
     proof: Proof = "unwalked"
     offered: Frame | None = None
@@ -87,8 +88,10 @@ class WalkTests:
         with self._changed:
             self._stopping = True
             self._changed.notify()
-        if self._thread.is_alive():
-            self._thread.join(2)  # it may be inside a hung engine
+            savers = [walk.saver for walk in self._walks.values()]
+        for thread in (self._thread, *savers):
+            if thread.is_alive():
+                thread.join(2)  # the engine or the disk may have hung
 
     def offer(self, place: Place, frame: Frame) -> None:
         """A frame from a healthy camera with someone in the zone."""
@@ -121,8 +124,12 @@ class WalkTests:
             if not walk.loaded:
                 self._load(walk)
             self._check(walk)
-            if walk.image is not None and not walk.saved:
-                self._save(walk, walk.image)
+            if walk.image is not None and not walk.saved and not walk.saver.is_alive():
+                # Apart, or a stalled disk would hold up the checks that keep every permit.
+                walk.saver = threading.Thread(
+                    None, self._save, "walk test's file", (walk, walk.image), daemon=True
+                )
+                walk.saver.start()
 
     def _next_due(self) -> _Walk | None:
         with self._changed:
@@ -193,10 +200,12 @@ class WalkTests:
 
     def _save(self, walk: _Walk, image: Image) -> None:
         """Until the disk takes it, the walk test holds from memory."""
-        walk.saved = self._files.save(walk.place, walk.setup, image)
+        written = self._files.save(walk.place, walk.setup, image)
         with self._changed:
+            walk.saved = written and walk.image is image
             if not walk.saved:
                 walk.due = min(walk.due, self._clock() + RETRY_EVERY)
+                self._changed.notify()
         if walk.void:  # while it was being written
             self._files.remove(walk.place.camera)
 

@@ -22,7 +22,7 @@ from pitwatch.workshop.training.recipe import Recipe
 from pitwatch.workshop.training.run import require_checkpoint_name
 
 # A cut disturbs every layer, so all of them learn, at the full rate.
-RECOVERY = Recipe(epochs=10, freeze=False, backbone_rate=1)
+RECOVERY = Recipe(epochs=10, backbone_rate=1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ class Recipe:
     patience: int = 30  # epochs at full size with no better validation, before stopping
     grow: bool = True  # start on smaller images, which cost less
     # With a trained model: keep its first layers, the dearest to train and the least particular.
-    freeze: bool = True
+    freeze: bool = False
     backbone_rate: float = 0.3  # with a trained model, its backbone's share of `rate`
     attention_only: bool = False  # the detector, BatchNorm's statistics included, stays as it is
     sparsity: float = 0.0  # an L1 penalty: on the gates if `attention_only`, else on norm scales
@@ -82,7 +82,6 @@ PRESETS = {
         decay="halving",
         augmentation=Augmentation(mosaic=0, zoom=0.3, colour=0, noise=0.5, mine=0),
         grow=False,
-        freeze=False,
         backbone_rate=1,
     ),
     # Table 2 of the paper.
@@ -97,7 +96,6 @@ PRESETS = {
         box_loss="wise-iou",
         augmentation=Augmentation(mosaic=1, noise=0, mine=0),
         grow=False,
-        freeze=False,
         backbone_rate=1,
     ),
 }
