@@ -265,6 +265,7 @@ def test_a_bypass_with_no_lamp_says_so(site):
 
 def test_a_stalled_disk_holds_up_no_check_of_the_engine(site, monkeypatch):
     disk = threading.Event()
+    monkeypatch.setattr("pitwatch.monitor.runtime.walk_tests.RECHECK_EVERY", 0.05)
     monkeypatch.setattr(WalkFiles, "save", lambda *_: disk.wait())
     site.start()
     site.see(person="left")
