@@ -15,6 +15,7 @@ from tests.support.scenes import write_shapes_dataset
         ("cm-yolov8", "yolov8", ["Trained with anchors", "Pruned by group-l1", "Quantised"]),
     ],
 )
+@pytest.mark.usefixtures("spread_gates")
 def test_a_recipe_takes_its_papers_steps(cli, tmp_path, monkeypatch, recipe, family, steps):
     monkeypatch.setattr(checked_int8, "LEAST_AGREEMENT", 0)  # a random network finds only noise
     parent, result = tmp_path / "full.safetensors", tmp_path / "fast.onnx"

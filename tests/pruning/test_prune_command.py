@@ -50,6 +50,7 @@ def test_no_class_is_lost_unasked(prune):
 
 
 @pytest.mark.parametrize("criterion", ["dcam", "bam", "cbam", "bn-scale", "taylor", "random"])
+@pytest.mark.usefixtures("spread_gates")
 def test_each_criterion_cuts(prune, tmp_path, criterion):
     outcome = prune("--criterion", criterion, "--ratio", 0.3, "--epochs", 0, "--score-epochs", 1)
     assert outcome.status == 0, outcome.err
