@@ -1,5 +1,6 @@
 """Plots, in one style. Matplotlib is imported on first use, and pyplot never."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -89,9 +90,11 @@ def plot_curves(
             axes = drawing.add_subplot(rows, columns, position, title=title, xlabel=x_label)
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
             for index, (name, values) in enumerate(series.items()):
+                # A line joins its values across the gaps, which are NaN.
+                known = [x for x, value in enumerate(values, start=1) if not math.isnan(value)]
                 axes.plot(
-                    range(1, len(values) + 1),
-                    values,
+                    known,
+                    [values[x - 1] for x in known],
                     label=short_name(name),
                     color=line_colour(index),
                     marker="o" if len(values) <= 30 else "",
