@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +37,7 @@ def to_checked_int8(model: Model, data: Sequence[Path]) -> tuple[onnx.ModelProto
     reference = engine_of(exported)
     log.info("Calibrating INT8 on %d pictures.", count)
     quantised = quantise(exported, calibration.inputs)
-    info = model.changed(step=f"Quantised to INT8 on {count} pictures").info
-    info = replace(info, precision="int8")
+    info = model.changed(step=f"Quantised to INT8 on {count} pictures", precision="int8").info
     set_info(quantised, info)
 
     found = agreement(reference, engine_of(quantised), calibration.inputs, info.threshold)
