@@ -84,10 +84,14 @@ class Network(nn.Module):
         return cast(ConvUnit, self.units[name])
 
     def forward(self, images: Tensor) -> Prediction:
+        return decode(self.graph, self.features(images))
+
+    def features(self, images: Tensor) -> dict[str, Tensor]:
+        """The output of every node, by its name."""
         features = {INPUT: images}
         for node in self.graph.nodes:
             features[node.name] = self._run(node, [features[name] for name in node.inputs])
-        return decode(self.graph, features)
+        return features
 
     def _run(self, node: Node, inputs: list[Tensor]) -> Tensor:
         match node:
