@@ -1,42 +1,215 @@
-"""Opening any kind of model. Besides the commands, only this edge code reaches the workshop."""
+"""The public functions, which `pitwatch` itself offers, and opening any kind of model.
 
-from collections.abc import Sequence
+Besides the commands, only this edge code reaches the workshop. Each function imports its own work,
+so that a program which only detects loads neither the monitor nor PyTorch.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from pitwatch.boxes import Size
-from pitwatch.files import require_file
-from pitwatch.inference import Detector, Engine, ModelInfo
-from pitwatch.inference.kinds import is_onnx
+from pitwatch import inference
+from pitwatch.boxes import Detections, Size
+from pitwatch.errors import InputError, PitwatchError
+from pitwatch.files import atomic_path, require_file
+from pitwatch.images import Image, Picture, read_image
+from pitwatch.inference import Engine, ModelInfo
+from pitwatch.inference.kinds import BUILTIN, is_onnx, model_file
+from pitwatch.monitor.events import Event
+
+if TYPE_CHECKING:
+    from pitwatch.detecting import Tally
+
+__all__ = [
+    "Detections",
+    "Detector",
+    "Event",
+    "InputError",
+    "ModelInfo",
+    "PitwatchError",
+    "Size",
+    "describe",
+    "detect",
+    "evaluate",
+    "export",
+    "open_detector",
+    "train",
+    "watch",
+]
+
+AnyPath = str | PathLike[str]
+AnyPaths = AnyPath | Sequence[AnyPath]
+AnySize = int | str | tuple[int, int]  # 640, "640x480" or (640, 480)
 
 
-def open_detector(
-    model_path: Path | str,
-    size: Size | None = None,
-    conf: float | None = None,
-    classes: Sequence[str] | None = None,
-    threads: int | None = None,
-) -> Detector:
-    """A detector for an .onnx file or, with the training extra, any checkpoint."""
-    engine, info = _open(Path(model_path), threads)
-    return Detector(engine, info, size=size, conf=conf, classes=classes)
+class Detector(inference.Detector):
+    """Runs an .onnx file or, with the training extra, any checkpoint. Safe in any thread."""
+
+    def __init__(
+        self,
+        model: AnyPath = BUILTIN,
+        size: AnySize | None = None,
+        conf: float | None = None,
+        classes: Sequence[str] | None = None,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        engine, info = _open(model_file(Path(model)), threads, device)
+        super().__init__(engine, info, size=_size(size), conf=conf, classes=_names(classes))
+
+    def __call__(self, picture: Picture | Image | AnyPath) -> Detections:
+        """What is in a BGR array, as OpenCV reads one, or in an image file."""
+        if picture is None:
+            raise InputError("There is no image: cv2.imread gives None for a file it cannot read.")
+        if isinstance(picture, str | PathLike):
+            picture = read_image(Path(picture))
+        return super().__call__(picture)
 
 
-def describe(model_path: Path | str) -> ModelInfo:
+open_detector = Detector  # as the monitor takes it: a function from a model's path to a detector
+
+
+def describe(model: AnyPath) -> ModelInfo:
     """What a model file says of itself. An architecture's name, such as `yolov3`, works too."""
-    path = Path(model_path)
+    path = model_file(Path(model))
     if path.suffix and is_onnx(path):
-        return _open(path, None)[1]
+        return _open(path)[1]
     from pitwatch.workshop.nets.loading import load_or_build
 
     return load_or_build(path).info
 
 
-def _open(path: Path, threads: int | None) -> tuple[Engine, ModelInfo]:
+def detect(
+    source: AnyPath,
+    detector: inference.Detector,
+    *,
+    jsonl: AnyPath | None = None,
+    save: AnyPath | None = None,
+) -> "Tally":
+    """Count what is in an image, a video or a folder, and write its lines or drawn pictures."""
+    from pitwatch import detecting
+
+    if jsonl and Path(jsonl).resolve() == Path(source).resolve():
+        raise InputError(f"{jsonl} would overwrite the source. Name another file.")
+    with (
+        atomic_path(Path(jsonl)) if jsonl else nullcontext() as scratch,
+        scratch.open("w") if scratch else nullcontext() as lines,
+    ):
+        return detecting.detect(Path(source), detector, lines, _path(save))
+
+
+def evaluate(
+    detector: inference.Detector,
+    data: AnyPaths,
+    *,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    split: str | None = None,
+    report: AnyPath | None = None,
+) -> dict[str, Any]:
+    """The object that `pitwatch eval --json` prints. `report` is a folder for its pictures."""
+    from pitwatch.datasets import load_dataset
+    from pitwatch.evaluation.detections.report import report as summarise
+
+    dataset = load_dataset(_paths(data), _names(classes), aliases)
+    return summarise(detector, dataset, split, _path(report), _names(classes))
+
+
+def train(
+    model: AnyPath,
+    data: AnyPaths,
+    output: AnyPath,
+    *,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    size: AnySize | None = None,
+    epochs: int = 100,
+    seed: int = 0,
+) -> ModelInfo:
+    """Train by the default schedule, and write a .safetensors file. The same call resumes."""
+    from pitwatch.workshop import training
+    from pitwatch.workshop.training.recipe import Recipe
+
+    recipe = Recipe(epochs=epochs, size=_size(size), seed=seed)
+    training.train(
+        Path(model), _paths(data), Path(output), recipe, classes=_names(classes), aliases=aliases
+    )
+    return describe(output)
+
+
+def export(
+    model: AnyPath,
+    output: AnyPath,
+    *,
+    size: AnySize | None = None,
+    classes: Sequence[str] | None = None,
+    calibration: AnyPaths = (),
+) -> ModelInfo:
+    """Write an .onnx file: in INT8 if there are `calibration` pictures, and otherwise in float."""
+    from pitwatch.workshop.export import export as write
+
+    return write(Path(model), Path(output), _size(size), _names(classes), _paths(calibration))
+
+
+def watch(
+    site: AnyPath,
+    on_event: Callable[[Event], None] | None = None,
+    *,
+    events: AnyPath | None = None,
+    save: AnyPath | None = None,
+    device: str = "cpu",
+) -> None:
+    """Run a site file's monitor, on the main thread, until its videos end or a signal stops it."""
+    from pitwatch.monitor.runtime import run
+    from pitwatch.monitor.site import load_site
+    from pitwatch.web import serve
+
+    run.watch(
+        partial(load_site, Path(site)),
+        partial(Detector, device=device),
+        events=_path(events),
+        save=_path(save),
+        listeners=[on_event] if on_event else [],
+        services=[serve],
+    )
+
+
+def _open(path: Path, threads: int | None = None, device: str = "cpu") -> tuple[Engine, ModelInfo]:
     require_file(path, "model")
-    if is_onnx(path):
-        from pitwatch.inference.openvino_engine import open_onnx
+    if not is_onnx(path):
+        if device != "cpu":
+            raise InputError(f"The device {device} runs .onnx files only. Export {path} first.")
+        from pitwatch.workshop.export import open_checkpoint
 
-        return open_onnx(path, threads)
-    from pitwatch.workshop.export import open_checkpoint
+        return open_checkpoint(path, threads)
+    from pitwatch.inference.openvino_engine import open_onnx
 
-    return open_checkpoint(path, threads)
+    # This checks the file for either engine, and compiles nothing until it is run.
+    engine, info = open_onnx(path, threads)
+    if device == "cpu":
+        return engine, info
+    from pitwatch.inference.onnxruntime_engine import OnnxRuntimeEngine
+
+    return OnnxRuntimeEngine(path, info, device, engine.workers), info
+
+
+def _path(given: AnyPath | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
+def _paths(given: AnyPaths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | PathLike) else list(map(Path, given))
+
+
+def _names(given: Sequence[str] | None) -> Sequence[str] | None:
+    """A string is a sequence too, of letters."""
+    return [given] if isinstance(given, str) else given
+
+
+def _size(given: AnySize | None) -> Size | None:
+    if given is None:
+        return None
+    return Size.parse("x".join(map(str, given)) if isinstance(given, tuple) else str(given))

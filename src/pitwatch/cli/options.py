@@ -19,6 +19,14 @@ ModelArgument = Annotated[
 ModelOption = Annotated[
     Path, typer.Option("--model", help="An .onnx, .safetensors, .pt or .weights file.")
 ]
+DeviceOption = Annotated[
+    str,
+    typer.Option(
+        "--device",
+        metavar="DEVICE",
+        help="cpu, cuda, cuda:N, tensorrt, tensorrt:N, or onnxruntime for that engine on the CPU.",
+    ),
+]
 DataOption = Annotated[
     list[Path],
     typer.Option(
