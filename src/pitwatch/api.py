@@ -17,7 +17,7 @@ from pitwatch.errors import InputError, PitwatchError
 from pitwatch.files import atomic_path, require_file
 from pitwatch.images import Image, Picture, read_image
 from pitwatch.inference import Engine, ModelInfo
-from pitwatch.inference.kinds import BUILTIN, is_onnx, model_file
+from pitwatch.inference.kinds import is_onnx
 from pitwatch.monitor.events import Event
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pitwatch.builtin import BUILTIN as BUILTIN
 from pitwatch.errors import InputError
 
 if TYPE_CHECKING:
