@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pitwatch.boxes import MAX_SIDE, MIN_SIDE, Size
 from pitwatch.errors import InputError, suggest
+from pitwatch.inference.lighting.enhancement import parse_setting
 
 FORMAT_VERSION = 1
 METADATA_KEY = "pitwatch"
@@ -15,6 +16,32 @@ PADDING = 114  # the grey round a picture that does not fill the input
 
 # Fixed by the format version; written out for other programs that run the file.
 _INPUT = {"layout": "NCHW", "colour": "RGB", "scale": 1 / 255, "padding": PADDING}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LightingInfo:
+    """Of a model with AEPSM's head, whose `lighting` output is a probability for each candidate."""
+
+    candidates: tuple[str, ...]  # each as `--lighting` takes it; the first is off
+    layers: tuple[str, ...]  # of the backbone, which the head reads
+    size: Size  # the head sees a picture fitted in this, whatever size the detector runs at
+    brightness: tuple[float, float]  # the range of mean luma in which it learnt
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        darkest, brightest = map(float, record["brightness"])
+        try:
+            candidates = tuple(str(parse_setting(str(text))) for text in record["candidates"])
+        except InputError as error:
+            raise ValueError(error) from None
+        if candidates[:1] != ("off",) or "auto" in candidates:
+            raise ValueError("not enhancements")
+        return cls(
+            candidates=candidates,
+            layers=tuple(map(str, record["layers"])),
+            size=_size(record["size"]),
+            brightness=(darkest, brightest),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +56,7 @@ class ModelInfo:
     precision: str = "float32"
     licence: str = "unknown"  # of the weights that the model descends from
     history: tuple[str, ...] = ()  # where they came from, and each step since
+    lighting: LightingInfo | None = None
 
     @property
     def gflops(self) -> float:
@@ -64,9 +92,10 @@ class ModelInfo:
 
     @classmethod
     def _from_record(cls, record: dict[str, Any]) -> Self:
+        lighting = record.get("lighting")
         info = cls(
             classes=tuple(map(str, record["classes"])),
-            size=Size(*map(int, record["size"])),
+            size=_size(record["size"]),
             stride=int(record["stride"]),
             parameters=int(record["parameters"]),
             flops_per_pixel=float(record["flops_per_pixel"]),
@@ -75,8 +104,15 @@ class ModelInfo:
             precision=str(record["precision"]),
             licence=str(record["licence"]),
             history=tuple(map(str, record["history"])),
+            lighting=LightingInfo.from_record(lighting) if lighting else None,
         )
-        sides_fit = MIN_SIDE <= min(info.size) <= max(info.size) <= MAX_SIDE
-        if not (sides_fit and 0 < info.stride <= MAX_SIDE and 0 <= info.threshold < 1):
+        if not (0 < info.stride <= MAX_SIDE and 0 <= info.threshold < 1):
             raise ValueError("out of range")
         return info
+
+
+def _size(sides: list[Any]) -> Size:
+    size = Size(*map(int, sides))
+    if not MIN_SIDE <= min(size) <= max(size) <= MAX_SIDE:
+        raise ValueError("out of range")
+    return size

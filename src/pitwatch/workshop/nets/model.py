@@ -1,17 +1,22 @@
 """A network together with what is known about it."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pitwatch.inference import ModelInfo
 from pitwatch.workshop.nets.graph import AnchorHead
+from pitwatch.workshop.nets.lighting import LightingHead
 from pitwatch.workshop.nets.network import Network
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Model:
     network: Network
     info: ModelInfo
+    lighting: LightingHead | None = None
 
     @classmethod
     def of(cls, network: Network, **facts: Any) -> Self:
@@ -25,10 +30,22 @@ class Model:
         return bool(self.info.history)
 
     def changed(self, network: Network | None = None, step: str = "", **facts: Any) -> "Model":
-        """A descendant of this model. `step` is added to its history."""
+        """A descendant of this model. `step` is added to its history.
+
+        Another network loses the lighting head, which would misread its features.
+        """
         network = network or self.network
         history = (*self.info.history, step) if step else self.info.history
-        return Model(network, replace(self.info, history=history, **_measures(network), **facts))
+        model = Model(network, replace(self.info, history=history, **_measures(network), **facts))
+        if self.lighting and network is not self.network:
+            log.warning(
+                "The lighting head suits only the network that it was trained on, so it is "
+                "dropped. Run `pitwatch lighting train` on the final model."
+            )
+        return model.with_lighting(self.lighting if network is self.network else None)
+
+    def with_lighting(self, head: LightingHead | None) -> "Model":
+        return Model(self.network, replace(self.info, lighting=head.info if head else None), head)
 
 
 def _measures(network: Network) -> dict[str, Any]:
