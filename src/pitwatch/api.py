@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from pitwatch import inference
 from pitwatch.boxes import Detections, Size
+from pitwatch.builtin import BUILTIN, model_file
 from pitwatch.errors import InputError, PitwatchError
 from pitwatch.files import atomic_path, require_file
 from pitwatch.images import Image, Picture, read_image
 from pitwatch.inference import Engine, ModelInfo
 from pitwatch.inference.kinds import is_onnx
+from pitwatch.inference.limits import check_onnx
 from pitwatch.monitor.events import Event
 
 if TYPE_CHECKING:
@@ -77,6 +79,8 @@ def describe(model: AnyPath) -> ModelInfo:
     path = model_file(Path(model))
     if path.suffix and is_onnx(path):
         return _open(path)[1]
+    if path.is_file():
+        check_model(path)
     from pitwatch.workshop.nets.loading import load_or_build
 
     return load_or_build(path).info
@@ -177,8 +181,19 @@ def watch(
     )
 
 
-def _open(path: Path, threads: int | None = None, device: str = "cpu") -> tuple[Engine, ModelInfo]:
+def check_model(path: Path) -> None:
+    """Refuse a model file that is past a limit, before an engine or PyTorch is imported."""
     require_file(path, "model")
+    if is_onnx(path):
+        check_onnx(path)
+    else:
+        from pitwatch.workshop.nets.limits import check_checkpoint
+
+        check_checkpoint(path)
+
+
+def _open(path: Path, threads: int | None = None, device: str = "cpu") -> tuple[Engine, ModelInfo]:
+    check_model(path)
     if not is_onnx(path):
         if device != "cpu":
             raise InputError(f"The device {device} runs .onnx files only. Export {path} first.")

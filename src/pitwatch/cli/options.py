@@ -14,12 +14,22 @@ from pitwatch.errors import InputError
 if TYPE_CHECKING:
     from pitwatch.boxes import Size
 
+_MODEL_HELP = "An .onnx, .safetensors, .pt or .weights file."
+
+
+def within_limits(model: Path) -> Path:
+    """Refuses an oversized model before a command spends seconds importing PyTorch."""
+    if model.is_file():
+        from pitwatch.api import check_model
+
+        check_model(model)
+    return model
+
+
 ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="An .onnx, .safetensors, .pt or .weights file.")
+    Path, typer.Argument(metavar="MODEL", help=_MODEL_HELP, callback=within_limits)
 ]
-ModelOption = Annotated[
-    Path, typer.Option("--model", help="An .onnx, .safetensors, .pt or .weights file.")
-]
+ModelOption = Annotated[Path, typer.Option("--model", help=_MODEL_HELP)]
 DeviceOption = Annotated[
     str,
     typer.Option(

@@ -82,6 +82,12 @@ class OnnxRuntimeEngine:
         self(np.zeros((size.height, size.width, 3), np.uint8))
 
     def __call__(self, image: Image) -> tuple[Floats, Floats]:
+        boxes, scores = self._run(image, ["boxes", "scores"])
+        return boxes, scores
+
+    def lighting(self, image: Image) -> Floats:
+        return self._run(image, ["lighting"])[0]
+
+    def _run(self, image: Image, outputs: list[str]) -> list[Floats]:
         images = cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True)
-        boxes, scores = self._session.run(["boxes", "scores"], {"images": images})
-        return boxes[0], scores[0]
+        return [batch[0] for batch in self._session.run(outputs, {"images": images})]

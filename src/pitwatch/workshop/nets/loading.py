@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from pitwatch.boxes import Size
+from pitwatch.builtin import model_file
 from pitwatch.errors import InputError
 from pitwatch.files import require_file
 from pitwatch.inference.kinds import is_onnx
@@ -12,6 +13,7 @@ from pitwatch.workshop.nets.checkpoint import load_checkpoint
 from pitwatch.workshop.nets.coco import COCO_CLASSES
 from pitwatch.workshop.nets.darknet import load_darknet
 from pitwatch.workshop.nets.graph import Graph
+from pitwatch.workshop.nets.limits import check_checkpoint
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.rewrites import untrained
 from pitwatch.workshop.nets.ultralytics import load_ultralytics
@@ -35,6 +37,7 @@ _LOADERS = {
 
 def load_model(path: Path) -> Model:
     """A model with weights."""
+    path = model_file(path, ".safetensors")
     require_file(path, "model")
     model = load_or_build(path)
     if not model.is_trained:
@@ -51,6 +54,7 @@ def load_or_build(source: Path, class_count: int = len(COCO_CLASSES)) -> Model:
         classes = tuple(f"class{index}" for index in range(class_count))
         network = untrained(build(class_count))
         return Model.of(network, classes=classes, size=Size(side, side), licence="your own")
+    source = model_file(source, ".safetensors")
     if not source.suffix and not source.exists():
         raise InputError(
             f"The model {source} does not exist. Give a file, or one of {', '.join(ARCHITECTURES)}."
@@ -61,6 +65,7 @@ def load_or_build(source: Path, class_count: int = len(COCO_CLASSES)) -> Model:
             f"{source} is an exported model, which can only be run. "
             "Give the .safetensors or .pt file that it was made from."
         )
+    check_checkpoint(source)
     try:
         return _LOADERS[source.suffix.lower()](source)
     except OSError as error:
