@@ -16,6 +16,7 @@ def command(
     if as_json:
         options.print_json(asdict(info) | {"gflops": info.gflops})
         return
+    lighting = [("Lighting", "; ".join(info.lighting.candidates))] if info.lighting else []
     options.print_table(
         ("Model", model.name),
         (
@@ -25,6 +26,7 @@ def command(
             ("GFLOPs", f"{info.gflops:.2f}"),
             ("Precision", info.precision),
             ("Threshold", info.threshold),
+            *lighting,
             ("Licence", info.licence),
             ("History", "\n".join(info.history) or "untrained"),
         ),
