@@ -1,7 +1,7 @@
 """Pictures in, detections out, whatever engine runs the network."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -28,6 +28,13 @@ class Engine(Protocol):
 
     def __call__(self, image: Image) -> tuple[Floats, Floats]:
         """Boxes (places, 4) and scores (places, classes) for one padded BGR image."""
+
+
+class SparingEngine(Engine, Protocol):
+    """An engine that can spare itself the decoding of boxes which nobody will read."""
+
+    def candidates(self, image: Image, least: float) -> tuple[Floats, Floats]:
+        """As a call, for only the places that have a score of `least` or more, or NaN."""
 
 
 class Detector:
@@ -86,7 +93,9 @@ class Detector:
     def __call__(self, picture: Picture | Image) -> Detections:
         source = _still(picture) if isinstance(picture, np.ndarray) else picture
         letterbox = self.letterbox(source.size)
-        boxes, scores = self.engine(letterbox.apply(source))
+        boxes, scores = self._candidates(letterbox.apply(source))
+        if not len(scores):
+            return Detections.empty()
         # NaN is below no threshold and above none: unchecked, it would read as an empty scene.
         if not np.isfinite(scores.max()) or np.isnan(boxes.max()):
             raise PitwatchError("The model gave NaN. Its file or this machine is faulty.")
@@ -100,6 +109,11 @@ class Detector:
     def stream(self, pictures: Iterable[AnyPicture]) -> Iterator[tuple[AnyPicture, Detections]]:
         """Each picture with its detections, in order, using every worker."""
         return ordered_map(lambda picture: (picture, self(picture)), pictures, self.workers)
+
+    def _candidates(self, image: Image) -> tuple[Floats, Floats]:
+        if hasattr(self.engine, "candidates"):
+            return cast(SparingEngine, self.engine).candidates(image, self.conf)
+        return self.engine(image)
 
 
 def _still(image: Image) -> Still:

@@ -3,10 +3,16 @@
 import cv2
 import numpy as np
 
-from pitwatch.boxes import Detections, Floats
+from pitwatch.boxes import Detections, Floats, Ints
 
 MAX_CANDIDATES = 5000
 MAX_DETECTIONS = 1000
+
+
+def places_reaching(scores: Floats, least: float) -> Ints:
+    """The places with a score of `least` or more, or of NaN, which must not pass unseen."""
+    reaching = np.flatnonzero(~(scores < least))
+    return reaching if scores.shape[1] == 1 else np.unique(reaching // scores.shape[1])
 
 
 def suppress(boxes: Floats, scores: Floats, conf: float, max_iou: float) -> Detections:
@@ -22,14 +28,14 @@ def suppress(boxes: Floats, scores: Floats, conf: float, max_iou: float) -> Dete
         surest = np.argpartition(flat[candidates], -MAX_CANDIDATES)[-MAX_CANDIDATES:]
         candidates = candidates[surest]
     places, class_ids = np.divmod(candidates, scores.shape[1])
-    found = Detections(boxes[places], flat[candidates], class_ids)
-    corners_and_sizes = found.boxes.astype(np.float64)
+    boxes, chosen_scores = boxes.take(places, axis=0), flat[candidates]
+    corners_and_sizes = boxes.astype(np.float64)
     corners_and_sizes[:, 2:] -= corners_and_sizes[:, :2]
-    kept = []
-    for class_id in np.unique(class_ids):
+    survivors = []
+    for class_id in sorted(set(class_ids.tolist())):
         members = np.flatnonzero(class_ids == class_id)
-        rivals = corners_and_sizes[members].tolist(), found.scores[members].tolist()
-        survivors = cv2.dnn.NMSBoxes(*rivals, 0, max_iou)
-        kept.append(members[np.asarray(survivors, np.int64)])
-    found = found[np.concatenate(kept)]
-    return found[np.argsort(-found.scores, kind="stable")[:MAX_DETECTIONS]]
+        rivals = corners_and_sizes[members].tolist(), chosen_scores[members].tolist()
+        survivors.append(members[np.asarray(cv2.dnn.NMSBoxes(*rivals, 0, max_iou), np.int64)])
+    kept = np.concatenate(survivors)
+    kept = kept[np.argsort(-chosen_scores[kept], kind="stable")[:MAX_DETECTIONS]]
+    return Detections(boxes[kept], chosen_scores[kept], class_ids[kept])

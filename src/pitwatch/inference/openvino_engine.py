@@ -1,37 +1,47 @@
 """Running pitwatch's ONNX files on a CPU, with OpenVINO."""
 
+import inspect
+import io
 import threading
 from collections import Counter
-from functools import partial
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 import openvino as ov
-from openvino.preprocess import ColorFormat, PrePostProcessor
 
 from pitwatch.boxes import Floats, Size
 from pitwatch.errors import InputError
 from pitwatch.files import require_file
 from pitwatch.images import Image, size_of
+from pitwatch.inference import openvino_graph
 from pitwatch.inference.info import METADATA_KEY, ModelInfo
+from pitwatch.inference.nms import places_reaching
+from pitwatch.inference.program_cache import ProgramCache
 from pitwatch.parallel import usable_cores
 
 MAX_WORKERS = 8  # beyond this, more cores make each call quicker instead
 MAX_FIXED_SIZES = 8  # each holds its own working memory; further sizes share the flexible program
 _CALLS_BEFORE_FIXING = 200  # by when a program for that one size repays its compiling
 
+Outputs = Mapping[str, Floats]
+Result = TypeVar("Result")
+
 
 def open_onnx(path: Path, threads: int | None = None) -> "tuple[OpenVinoEngine, ModelInfo]":
     require_file(path, "model")
     try:
         # From bytes, so that the file cannot change under a running monitor.
-        return open_onnx_bytes(path.read_bytes(), path, threads)
+        contents = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
+    compiler = ov.get_version().encode(), inspect.getsource(openvino_graph).encode()
+    return open_onnx_bytes(contents, path, threads, ProgramCache(contents, *compiler))
 
 
 def open_onnx_bytes(
-    contents: bytes, path: Path, threads: int | None = None
+    contents: bytes, path: Path, threads: int | None = None, cache: ProgramCache | None = None
 ) -> "tuple[OpenVinoEngine, ModelInfo]":
     """`path` only names the model in errors."""
     core = ov.Core()
@@ -45,7 +55,7 @@ def open_onnx_bytes(
             "Make it from its .pt or .safetensors file with `pitwatch export`."
         )
     info = ModelInfo.from_json(model.get_rt_info(["framework", METADATA_KEY]).astype(str), path)
-    return OpenVinoEngine(core, model, threads or usable_cores()), info
+    return OpenVinoEngine(core, model, threads or usable_cores(), cache), info
 
 
 class _Program:
@@ -56,40 +66,47 @@ class _Program:
 
     def __init__(self, compiled: ov.CompiledModel) -> None:
         self._compiled = compiled
+        self._names = {name: at for at, out in enumerate(compiled.outputs) for name in out.names}
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
 
-    def __call__(self, image: Image) -> tuple[Floats, Floats]:
+    def __call__(self, image: Image, read: Callable[[Outputs], Result]) -> Result:
+        """`read` is lent the outputs, which the next call overwrites."""
         if _Program._any_has_run:
-            return self._run(image)
+            return self._run(image, read)
         # If two threads make a process's first call together, OpenVINO's bindings can deadlock:
         # one waits for the GIL inside a static initialiser, which the other, holding it, awaits.
         with _Program._first_call:
-            result = self._run(image)
+            result = self._run(image, read)
             _Program._any_has_run = True
             return result
 
-    def _run(self, image: Image) -> tuple[Floats, Floats]:
+    def _run(self, image: Image, read: Callable[[Outputs], Result]) -> Result:
         try:
             request = self._idle.get_nowait()
         except Empty:
             request = self._compiled.create_infer_request()
-        outputs = request.infer(image[None], share_inputs=True)
+        outputs = request.infer(image[None], share_inputs=True, share_outputs=True).to_tuple()
+        result = read({name: outputs[at] for name, at in self._names.items()})
         self._idle.put(request)
-        return outputs["boxes"][0], outputs["scores"][0]
+        return result
 
 
 class OpenVinoEngine:
-    def __init__(self, core: ov.Core, model: ov.Model, threads: int) -> None:
+    def __init__(
+        self, core: ov.Core, model: ov.Model, threads: int, cache: ProgramCache | None = None
+    ) -> None:
         self.workers = min(threads, MAX_WORKERS)
+        self._core = core
         self._model = model
-        settings = {
+        self._cache = cache
+        self._settings = {
             "NUM_STREAMS": self.workers,
             "INFERENCE_NUM_THREADS": threads,
             "INFERENCE_PRECISION_HINT": "f32",  # the default, bf16, moves boxes by pixels
             "ENABLE_CPU_PINNING": False,  # the decoders share these cores
         }
-        self._compile = partial(core.compile_model, device_name="CPU", config=settings)
         self._programs: dict[Size | None, _Program] = {}  # None: the one that takes any size
+        self._lighting: _Program | None = None
         self._calls: Counter[Size] = Counter()
         self._compiling = threading.Lock()
 
@@ -98,28 +115,43 @@ class OpenVinoEngine:
         self._program(size if room else None)
 
     def __call__(self, image: Image) -> tuple[Floats, Floats]:
-        size = size_of(image)
+        return self.candidates(image, 0.0)
+
+    def candidates(self, image: Image, least: float) -> tuple[Floats, Floats]:
+        def read(outputs: Outputs) -> tuple[Floats, Floats]:
+            scores = outputs["scores"][0]
+            places = places_reaching(scores, least)
+            return openvino_graph.boxes_at(outputs, places), scores.take(places, axis=0)
+
+        return self._program_for(size_of(image))(image, read)
+
+    def lighting(self, image: Image) -> Floats:
+        """The lighting head is a program of its own, so that no other frame pays for it."""
+        if not self._lighting:
+            with self._compiling:
+                self._lighting = self._lighting or _Program(self._compiled(None, ("lighting",)))
+        return self._lighting(image, lambda outputs: outputs["lighting"][0].copy())
+
+    def _program_for(self, size: Size) -> _Program:
         if size not in self._programs:
             self._calls[size] += 1
             if self._calls[size] == _CALLS_BEFORE_FIXING:
                 self.prepare(size)
-        return self._program(size if size in self._programs else None)(image)
+        return self._program(size if size in self._programs else None)
 
     def _program(self, size: Size | None) -> _Program:
         if size not in self._programs:
             with self._compiling:
                 if size not in self._programs:
-                    self._programs[size] = _Program(self._compile(self._taking_bgr(size)))
+                    self._programs[size] = _Program(self._compiled(size, ("boxes", "scores")))
         return self._programs[size]
 
-    def _taking_bgr(self, size: Size | None) -> ov.Model:
-        model = self._model.clone()
-        model.reshape([1, 3, size.height, size.width] if size else [1, 3, -1, -1])
-        steps = PrePostProcessor(model)
-        source = steps.input()
-        source.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-        source.tensor().set_color_format(ColorFormat.BGR)
-        source.model().set_layout(ov.Layout("NCHW"))
-        source.preprocess().convert_element_type(ov.Type.f32).convert_color(ColorFormat.RGB)
-        source.preprocess().scale(255.0)
-        return steps.build()
+    def _compiled(self, size: Size | None, outputs: tuple[str, ...]) -> ov.CompiledModel:
+        name = f"{size} {outputs} {self._settings}"
+        if self._cache and (stored := self._cache.read(name)):
+            return self._core.import_model(io.BytesIO(stored), "CPU", self._settings)
+        graph = openvino_graph.runnable(self._model, size, outputs)
+        compiled = self._core.compile_model(graph, "CPU", self._settings)
+        if self._cache:
+            self._cache.write(name, compiled.export_model().getvalue())
+        return compiled
