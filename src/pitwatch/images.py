@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError
-from pitwatch.files import write_bytes
+from pitwatch.files import require_file, write_bytes
 
 Image = NDArray[np.uint8]  # (height, width, 3)
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 80_000_000
+MAX_BYTES = 512 << 20
 
 _EXIF_ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -107,6 +108,7 @@ def read_header(path: Path) -> tuple[Size, int]:
     """The upright size, and the EXIF orientation (1 to 8) that makes the stored pixels upright."""
     import PIL.Image
 
+    require_file(path, "image", MAX_BYTES)
     too_large = InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.")
     try:
         with PIL.Image.open(path) as image:

@@ -24,6 +24,7 @@ VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _ENDS.split())
 
 PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
 
+_LIMIT = {"max_pixels": str(MAX_PIXELS)}  # for decoders, the one that probes a file too
 _FALLBACK_RATE = 25.0  # FFmpeg's own, for a bare stream with no timing
 _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length that it declares
 
@@ -44,7 +45,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     unreadable = InputError(f"Cannot read {path}: it is not a video, or is damaged or cut short.")
     try:
         # A playlist among the user's files must not make FFmpeg fetch anything.
-        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"})
+        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"} | _LIMIT)
     except av.FFmpegError:
         raise unreadable from None
     with container:
@@ -54,9 +55,14 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.video[0]
         if stream.codec_context is None:
             raise unreadable
-        if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
-            raise InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels a frame.")
+        stream.codec_context.options = dict(_LIMIT)
+        _check_size(stream, path)
         yield container, stream
+
+
+def _check_size(stream: av.VideoStream, path: Path) -> None:
+    if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
+        raise InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels a frame.")
 
 
 def _rate(stream: av.VideoStream) -> float:
@@ -139,6 +145,7 @@ def _decode(
             try:
                 yield from stream.decode(packet)
             except av.InvalidDataError:
+                _check_size(stream, path)
                 damaged += 1
             done_with(packet)
     except av.FFmpegError as error:
