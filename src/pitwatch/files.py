@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +11,14 @@ from pathlib import Path
 from pitwatch.errors import InputError
 
 
-def require_file(path: Path, kind: str) -> None:
+def require_file(path: Path, kind: str, max_bytes: int | None = None) -> None:
     """Refuse a path that is not a file. `kind` says what was expected, such as "model"."""
     try:
         if not path.is_file():
             problem = "is not a file" if path.exists() else "does not exist"
             raise InputError(f"The {kind} {path} {problem}. Check the path.")
+        if max_bytes is not None:
+            _check_size(path, max_bytes)
     except OSError as error:
         raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
 
@@ -23,13 +26,21 @@ def require_file(path: Path, kind: str) -> None:
 def read_text(path: Path, max_bytes: int) -> str:
     """The text of a UTF-8 file, with or without a BOM, whatever its line ends."""
     try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path} is over the limit of {max_bytes:,} bytes for such a file.")
-        return path.read_text(encoding="utf-8-sig")
+        _check_size(path, max_bytes)
+        text = path.read_bytes().decode("utf-8-sig")  # quicker than a text stream, for small files
+        return text.replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _check_size(path: Path, max_bytes: int) -> None:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # a pipe or a device has no size, and may never end
+        raise InputError(f"Cannot read {path}: it is not a regular file. Check the path.")
+    if status.st_size > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes:,} bytes for such a file.")
 
 
 def sha256(path: Path) -> str:

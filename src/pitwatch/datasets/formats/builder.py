@@ -68,12 +68,16 @@ class SetBuilder:
             self.classes.append(name)
         return self._class_ids[name]
 
-    def add(self, image: Path, part: Part, subfolder: str, labels: Iterable[Label]) -> None:
-        if len(self._paths) >= MAX_IMAGES or len(self.classes) > MAX_CLASSES:
+    def expect(self, images: int) -> None:
+        """Refuse now what would pass a limit, and not after minutes of reading."""
+        if len(self._paths) + images > MAX_IMAGES or len(self.classes) > MAX_CLASSES:
             raise InputError(
                 f"{self.root} is past the limit of {MAX_IMAGES:,} images or {MAX_CLASSES:,} "
-                "classes in one set."
+                "classes in one set. Give it as several sets."
             )
+
+    def add(self, image: Path, part: Part, subfolder: str, labels: Iterable[Label]) -> None:
+        self.expect(1)
         if (path := os.fsencode(image)) in self._seen[part]:
             problem = "this image is listed again. Only its first labels are used."
             self.faults.add("warning", "repeated image", Place(image), problem)

@@ -98,6 +98,7 @@ class _CocoFile:
 
     def read(self) -> set[int]:
         """Add its images to the set, and return the classes that it names."""
+        self._builder.expect(len(self._document["images"]))
         by_image: dict[str, list[int]] = defaultdict(list)
         for index, annotation in enumerate(self._document["annotations"]):
             by_image[str(annotation.get("image_id"))].append(index)

@@ -173,7 +173,7 @@ def _image_sets(folder: Path) -> dict[str, Part]:
 def _with_sorted_classes(found: LabelledSet) -> LabelledSet:
     """So that the order does not depend on which image happens to come first."""
     classes = tuple(sorted(found.classes))
-    new_ids = np.array([classes.index(name) for name in found.classes], np.int64)
+    new_ids = np.argsort(sorted(range(len(classes)), key=found.classes.__getitem__))
     parts = {
         part: replace(samples, class_ids=new_ids[samples.class_ids])
         for part, samples in found.parts.items()

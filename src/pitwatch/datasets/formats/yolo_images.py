@@ -73,7 +73,9 @@ class YoloReader:
 
     def _listed_images(self, listing: Path) -> Iterator[Path]:
         bases = (listing.parent, self._set.root)
-        lines = read_text(listing, MAX_LIST_BYTES).split("\n")
+        text = read_text(listing, MAX_LIST_BYTES)
+        self._set.expect(text.count("\n"))
+        lines = text.split("\n")
         if not any(map(str.strip, lines)):
             self._faults.add("warning", "empty list", Place(listing), "this lists no image.")
         for number, line in enumerate(track(lines, f"Reading {listing}"), start=1):
