@@ -1,9 +1,11 @@
 import logging
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from pitwatch.builtin import BUILTIN, builtin_file
 from pitwatch.cli import options
 from pitwatch.errors import InputError
 
@@ -13,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def command(
-    model: options.ModelOption,
+    model: options.ModelOption = BUILTIN,
     serve: Annotated[
         bool, typer.Option("--serve", help="Open the control room, and go on until Ctrl-C.")
     ] = False,
@@ -43,6 +45,8 @@ def command(
     )
     if save:
         log.info("The annotated video is %s.", save)
-    log.info("Next: pitwatch detect photo.jpg --model %s --save found", model)
+    again = "" if model == BUILTIN else f" --model {shlex.quote(str(model))}"
+    needed = again or ("" if builtin_file().is_file() else " --model MODEL.onnx")
+    log.info("Next: pitwatch detect photo.jpg%s --save found", needed)
     if not serve:
-        log.info("Or see the control room: pitwatch demo --model %s --serve", model)
+        log.info("Or see the control room: pitwatch demo%s --serve", again)
