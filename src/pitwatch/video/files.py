@@ -149,6 +149,7 @@ def _decode(
                 damaged += 1
             done_with(packet)
     except av.FFmpegError as error:
+        _check_size(stream, path)
         raise InputError(f"Cannot read {path} to its end: {error.strerror}.") from None
     if damaged:
         log.warning("%d damaged frames of %s could not be decoded.", damaged, path)
