@@ -1,10 +1,10 @@
-# Each target sets up all that it needs, in .venv and .tools.
+# Each target sets up all that it needs, in .venv, .venv-edge and .tools.
 PYTHON ?= python3
-PIP := .venv/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := .venv/bin/$(INSTALL)
 TORCH := $(shell grep '^torch==' constraints.txt)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 export PITWATCH_TEST_DATA ?= $(abspath ../shared)
-WEIGHTS ?= $(PITWATCH_TEST_DATA)/weights/yolov8n.pt
 
 .PHONY: demo test lint install tools
 
@@ -30,6 +30,12 @@ lint: install
 test: lint tools
 	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
-demo: install
-	pitwatch export $(WEIGHTS) --classes person -o out/person.onnx
-	cd out && pitwatch demo --model person.onnx
+# As on an edge box: no PyTorch, and no tools.
+.venv-edge/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-edge
+	.venv-edge/bin/$(INSTALL) --editable .
+	touch $@
+
+demo: .venv-edge/.installed
+	.venv-edge/bin/pitwatch demo --save out/pitwatch-demo.mp4
+	@echo "For those commands, first run: . .venv-edge/bin/activate"

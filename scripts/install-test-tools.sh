@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 missing=()
-for program in chromium darknet ffmpeg mosquitto openssl; do
+for program in chromium darknet ffmpeg mosquitto openssl strace; do
     PATH=$PATH:/usr/sbin command -v "$program" >/dev/null || missing+=("$program")
 done
 if ((${#missing[@]})); then

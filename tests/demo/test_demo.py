@@ -1,18 +1,21 @@
 import re
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from pitwatch import Detector
+from pitwatch.builtin import builtin_file
 from pitwatch.demo.camera import RtspCamera
 from pitwatch.demo.perspective import SIZE
 from pitwatch.demo.roadway import Roadway
+from pitwatch.demo.stage import picture
+from pitwatch.demo.story import INTRUSION
 from pitwatch.video.files import read_frames
 from pitwatch.video.live import LiveCamera
 from pitwatch.video.sources import parse_source
+from tests.support.tracing import run_traced
 
 
 def test_the_drawn_camera_is_read_by_the_real_decoder():
@@ -27,15 +30,23 @@ def test_the_drawn_camera_is_read_by_the_real_decoder():
     assert np.abs(first.result()[0].pixels().astype(int) - drawn).mean() < 5
 
 
-def test_the_story_stops_the_belt_and_leaves_a_video(yolov8n_onnx, tmp_path):
-    command = [sys.executable, "-m", "pitwatch", "demo", "--model", yolov8n_onnx]
-    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
+def test_the_story_stops_the_belt_leaves_a_video_and_stays_on_loopback(tmp_path):
+    ran = run_traced(tmp_path, "-m", "pitwatch", "demo")
     story = ["walk_test", "conveyor  reset", "warning  intrusion RAISED", "belt  intrusion RAISED"]
-    assert re.search(".*".join([*story, "covered RAISED"]), ran.stdout, re.DOTALL), ran.stdout
-    assert re.search("is drawn.*is running.*has STOPPED.*pitwatch detect", ran.stderr, re.DOTALL)
-    assert [path.name for path in tmp_path.iterdir()] == ["pitwatch-demo.mp4"]
-    assert next(read_frames(tmp_path / "pitwatch-demo.mp4")).size == SIZE
+    story += ["no_helmet RAISED", "covered RAISED"]
+    assert re.search(".*".join(story), ran.out, re.DOTALL), ran.out
+    assert ran.out.count("no_helmet RAISED") == 1
+    assert re.search("is drawn.*is running.*has STOPPED.*pitwatch detect", ran.err, re.DOTALL)
+    assert ("stand-in" in ran.err) != builtin_file().exists()
+    assert ran.addresses == {"127.0.0.1"}
+    (video,) = (tmp_path / "work").iterdir()
+    assert (video.name, next(read_frames(video)).size) == ("pitwatch-demo.mp4", SIZE)
+
+
+def test_a_real_model_finds_the_drawn_miner_throughout(yolov8n_onnx):
+    detector, roadway = Detector(yolov8n_onnx, "416x320", classes=["person"]), Roadway()
+    for at in range(4, 10):
+        assert len(detector(picture(roadway, INTRUSION, at, 0, at))) == 1
 
 
 def test_a_taken_port_is_explained(cli):

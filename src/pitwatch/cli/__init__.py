@@ -4,19 +4,37 @@ import importlib
 import logging
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
 from pitwatch.cli import commands
 from pitwatch.errors import InputError, PitwatchError
 
-_TRAINING_PACKAGES = {"filelock", "nncf", "onnx", "onnxruntime", "safetensors", "torch"}
+_TRAINING_PACKAGES = {"filelock", "jinja2", "nncf", "onnx", "onnxruntime", "safetensors", "torch"}
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("pitwatch", version("pitwatch"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def build_app() -> typer.Typer:
     """Each module of `commands` has a function `command`, or a Typer `app` of subcommands."""
     app = typer.Typer(
         help="Train a detector, make it fast, and watch cameras with it.",
+        callback=_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
