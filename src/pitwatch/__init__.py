@@ -21,6 +21,7 @@ __all__ = [
     "ModelInfo",
     "PitwatchError",
     "Size",
+    "compress",
     "describe",
     "detect",
     "evaluate",
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from pitwatch.api import Detector, describe, detect, evaluate, export, train, watch
+    from pitwatch.api import Detector, compress, describe, detect, evaluate, export, train, watch
     from pitwatch.boxes import Detections, Size
     from pitwatch.errors import InputError, PitwatchError
     from pitwatch.inference import ModelInfo

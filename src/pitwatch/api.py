@@ -24,6 +24,7 @@ from pitwatch.monitor.events import Event
 
 if TYPE_CHECKING:
     from pitwatch.detecting import Tally
+    from pitwatch.workshop.compress import Outcome
 
 __all__ = [
     "Detections",
@@ -33,6 +34,7 @@ __all__ = [
     "ModelInfo",
     "PitwatchError",
     "Size",
+    "compress",
     "describe",
     "detect",
     "evaluate",
@@ -142,6 +144,36 @@ def train(
         Path(model), _paths(data), Path(output), recipe, classes=_names(classes), aliases=aliases
     )
     return describe(output)
+
+
+def compress(
+    model: AnyPath,
+    data: AnyPaths,
+    output: AnyPath,
+    *,
+    speedup: float | None = None,
+    max_drop: float | None = None,
+    minutes: float = 30,
+    footage: AnyPaths = (),
+    teacher: AnyPath | None = None,
+    classes: Sequence[str] | None = None,
+    aliases: Mapping[str, str] | None = None,
+    size: AnySize | None = None,
+) -> "Outcome":
+    """Write a faster model in INT8, with its checkpoint and a report. A missed target raises."""
+    from pitwatch.workshop.compress import Goal
+    from pitwatch.workshop.compress import compress as shrink
+
+    return shrink(
+        Path(model),
+        _paths(data),
+        Path(output),
+        Goal(speedup=speedup, max_drop=max_drop, minutes=minutes, size=_size(size)),
+        footage=_paths(footage),
+        teacher=_path(teacher),
+        classes=_names(classes),
+        aliases=aliases,
+    )
 
 
 def export(
