@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -102,7 +103,19 @@ def frame_rate(path: Path) -> float:
         return _rate(stream)
 
 
-def read_frames(path: Path, on_packet: PacketListener | None = None) -> Iterator[Frame]:
+def spread_frames(path: Path, most: int) -> Iterator[Frame]:
+    """At most `most` frames, evenly spaced. Of a long recording, only keyframes are decoded."""
+    _require_whole(path)
+    with _open(path) as (container, stream):
+        keyframes = [packet.is_keyframe for packet in container.demux(stream) if packet.size]
+    is_long = sum(keyframes) >= most / 4 and len(keyframes) > 10 * most
+    every = max(1, -(-(sum(keyframes) if is_long else len(keyframes)) // most))
+    return islice(read_frames(path, keyframes_only=is_long), 0, every * most, every)
+
+
+def read_frames(
+    path: Path, on_packet: PacketListener | None = None, *, keyframes_only: bool = False
+) -> Iterator[Frame]:
     """Every frame, with times that start at 0 and always increase.
 
     `on_packet` is given each packet once it is decoded, with the time of the latest frame.
@@ -110,6 +123,8 @@ def read_frames(path: Path, on_packet: PacketListener | None = None) -> Iterator
     _require_whole(path)
     with _open(path) as (container, stream):
         stream.codec_context.thread_type = "SLICE"
+        if keyframes_only:
+            stream.codec_context.skip_frame = "NONKEY"
         period = 1 / _rate(stream)
         # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
         by_decoding_time = container.format.name == "avi"
