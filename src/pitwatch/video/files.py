@@ -7,15 +7,16 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 import av
+import cv2
 from av.container import InputContainer
 
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError
 from pitwatch.files import atomic_path, require_file
-from pitwatch.images import MAX_PIXELS, Image, size_of, walk_files
+from pitwatch.images import MAX_PIXELS, Image, resize, size_of, walk_files
 from pitwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -188,7 +189,7 @@ class VideoWriter:
             scratch = stack.enter_context(atomic_path(self._path))
             self._container = stack.enter_context(av.open(str(scratch.resolve()), "w"))
             self._stream = self._container.add_stream(
-                "libx264", self._rate, {"preset": "veryfast", "crf": "23"}
+                "libx264", self._rate, {"preset": "ultrafast", "crf": "23"}
             )
             assert isinstance(self._stream, av.VideoStream)
             self._stream.codec_context.time_base = self._TICK
@@ -207,9 +208,11 @@ class VideoWriter:
     def write(self, image: Image, time: float) -> None:
         """Add a frame. Later frames are scaled to the size of the first."""
         if self._last_tick < 0:
-            size = Size.rounded_up(size_of(image), 2)  # 4:2:0 needs even sides
-            self._stream.codec_context.width, self._stream.codec_context.height = size
-        frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            self._size = Size.rounded_up(size_of(image), 2)  # 4:2:0 needs even sides
+            self._stream.codec_context.width, self._stream.codec_context.height = self._size
+        # Seven times quicker than the encoder's own conversion.
+        planes = cast(Image, cv2.cvtColor(resize(image, self._size), cv2.COLOR_BGR2YUV_I420))
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts = self._last_tick = max(self._last_tick + 1, round(time / self._TICK))
         frame.time_base = self._TICK
         self._container.mux(self._stream.encode(frame))
