@@ -81,6 +81,24 @@ def test_a_new_connection_starts_its_timestamps_afresh(frames):
     assert story(deliver(again, health)) == ["late cleared"]
 
 
+def test_a_delay_that_was_carried_over_stands_until_it_is_accepted(frames):
+    health = CameraHealth("tail", Health())
+    deliver([(f, 2 * f.time) for f in frames[:30]], health)
+    assert health.is_behind
+    health.reconnected(stay_late=True)
+    again = [(frame, frame.time + 3) for frame in frames[30:]]
+    assert story(deliver(again[:60], health)) == ["timing_in_doubt noted"]
+    assert story(health.accept_timing(12)) == ["late cleared"]
+    assert deliver(again[60:], health) == []
+
+
+def test_a_steady_delay_is_never_put_down_to_drift():
+    delivery = Delivery(Health())
+    for second in range(86_400):
+        delivery.observe(second, second + 2 * (second > 5))
+    assert delivery.late
+
+
 @pytest.mark.parametrize("leap", [-47_721.9, 3600])
 def test_a_leap_in_the_timestamps_is_not_delay(frames, leap):
     leapt = [(replace(f, time=f.time + leap * (3 < f.time < 6)), f.time) for f in frames]

@@ -15,7 +15,7 @@ from pitwatch.monitor.runtime.monitor import Monitor
 from pitwatch.monitor.site import load_site
 from tests.support.blob_model import write_blob_model
 from tests.support.clips import scene_clip
-from tests.support.rtsp import RtspServer, wait_for
+from tests.support.rtsp import RtspServer, free_port, wait_for
 from tests.support.watching import INSIDE, camera_section, write_site
 
 # So that a stall of the machine that runs the tests is not taken for a camera's fault.
@@ -210,6 +210,36 @@ def test_a_new_model_is_tried_on_a_real_frame_before_it_takes_over(rig):
         rig.wait_for_analyses("tail")
         assert monitor.status()["model_hash"] != first
         assert rig.camera("tail")["alarms"] == []
+
+
+def test_a_delay_upstream_outlasts_a_new_connection_and_a_restart(rig, cli):
+    camera = rig.server.camera("tail", scene_clip())
+    tail = camera_section(camera.url, "belt", health={"offline_after": 2.5}, deadline=1.5)
+    plc = {"modbus": f"127.0.0.1:{free_port()}", "permit_coil": 0, "heartbeat_register": 0}
+    site = write_site(rig.folder, rig.model, {"tail": tail}, machines={"belt": plc})
+    with rig.running(site) as monitor:
+        wait_for(lambda: rig.camera("tail")["healthy"])
+        camera.fall_behind(1.6)
+        rig.wait_for_faults("tail", "late")
+        rig.wait_for_analyses("tail", 10)
+        camera.kill()
+        camera.start()
+        wait_for(lambda: rig.changes("tail", "timing_in_doubt"))
+        rig.wait_for_analyses("tail", 30)
+        assert "late" in "".join(monitor.status()["machines"]["belt"]["obstacles"])
+    with rig.running(site):
+        rig.wait_for_analyses("tail", 30)
+        rig.wait_for_faults("tail", "late")
+        assert cli("retime", site, "tail").status == 0
+        wait_for(lambda: rig.camera("tail")["healthy"])
+    assert not list(rig.folder.rglob("*.late"))
+
+
+def test_a_decoder_that_the_box_lacks_is_named_in_the_fault(rig):
+    camera = camera_section(rig.server.camera("tail", scene_clip()).url, decoder="amf")
+    with rig.running(write_site(rig.folder, rig.model, {"tail": camera})):
+        rig.wait_for_faults("tail", "offline")
+        assert "decoder amf does not work" in rig.camera("tail")["problem"]
 
 
 def test_a_view_is_kept_across_restarts_and_threads_are_not(rig):

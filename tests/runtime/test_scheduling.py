@@ -56,7 +56,9 @@ def test_any_number_of_others_cannot_make_a_stop_zone_miss_its_deadline():
 )
 def test_a_rate_limit_gives_that_rate_despite_jitter(fps, expected):
     camera = Camera(source="video.mp4", fps=fps)
-    analyser = Analyser("tail", camera, SimpleNamespace(classes=()))
+    analyser = Analyser(
+        "tail", camera, SimpleNamespace(classes=(), info=SimpleNamespace(lighting=None))
+    )
     times = [index / 25 + 0.004 * (index % 3) for index in range(250)]
     assert sum(map(analyser.wants, times)) == pytest.approx(expected, abs=1)
 

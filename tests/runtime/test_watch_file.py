@@ -7,8 +7,8 @@ import pytest
 
 from pitwatch.api import open_detector
 from pitwatch.images import write_image
-from pitwatch.inference import Detector
 from pitwatch.monitor.runtime import run
+from pitwatch.monitor.runtime.analyser import Analyser
 from pitwatch.monitor.runtime.replay import replay
 from pitwatch.monitor.site import site_for_source
 from pitwatch.video.files import VideoWriter, read_frames
@@ -109,16 +109,16 @@ def test_an_output_never_replaces_an_input(watch, inputs):
 
 @pytest.mark.parametrize("trouble", [signal.SIGINT, signal.SIGTERM, "engine"])
 def test_a_run_that_ends_early_keeps_the_last_whole_output(watch, tmp_path, monkeypatch, trouble):
-    detect = Detector.__call__
+    take = Analyser.take
 
-    def troubled(detector, frame):
+    def troubled(analyser, frame, time):
         if frame.index == 20 and trouble == "engine":
-            detector.engine = lambda image: (image * float("nan"),) * 2
+            analyser.detector.engine = lambda image: (image * float("nan"),) * 2
         elif frame.index == 20:
             signal.raise_signal(trouble)
-        return detect(detector, frame)
+        return take(analyser, frame, time)
 
-    monkeypatch.setattr(Detector, "__call__", troubled)
+    monkeypatch.setattr(Analyser, "take", troubled)
     (tmp_path / "events.jsonl").write_text("earlier\n")
     assert watch("--events", "events.jsonl", "--save", "out.mp4").status == 1
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier\n"]

@@ -47,6 +47,7 @@ class Camera:
         self.last_sent = None  # the packet
         self._clip, self._next_clip, self._position = clip, None, 0
         self._hung = self._damaged = False
+        self._behind = 0.0
         self._thread, self._killed, self._sending = None, threading.Event(), threading.Event()
         self._random = random.Random(0)
 
@@ -73,6 +74,10 @@ class Camera:
     def resume(self):
         self._hung = False
 
+    def fall_behind(self, seconds):
+        """As an encoder that stalls and never catches up. Its timestamps do not jump."""
+        self._behind += seconds
+
     def damage(self, on=True):
         self._damaged = on
 
@@ -81,7 +86,7 @@ class Camera:
             self._sending.set()
             self._skip_to_keyframe()
             started = due = time.monotonic()
-            while not self._killed.wait(due - time.monotonic()):
+            while not self._killed.wait(due + self._behind - time.monotonic()):
                 if self._hung:
                     self._skip_to_keyframe()
                 else:

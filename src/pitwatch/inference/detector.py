@@ -92,8 +92,11 @@ class Detector:
 
     def __call__(self, picture: Picture | Image) -> Detections:
         source = _still(picture) if isinstance(picture, np.ndarray) else picture
-        letterbox = self.letterbox(source.size)
-        boxes, scores = self._candidates(letterbox.apply(source))
+        return self.look(source, self.letterbox(source.size), self.conf)
+
+    def look(self, picture: Picture, letterbox: Letterbox, conf: float) -> Detections:
+        """What scores `conf` or more in the part of the picture that `letterbox` shows."""
+        boxes, scores = self._candidates(letterbox.apply(picture), conf)
         if not len(scores):
             return Detections.empty()
         # NaN is below no threshold and above none: unchecked, it would read as an empty scene.
@@ -101,7 +104,7 @@ class Detector:
             raise PitwatchError("The model gave NaN. Its file or this machine is faulty.")
         if self._columns is not None:
             scores = scores[:, self._columns]
-        found = suppress(boxes, scores, self.conf, self.info.nms_iou)
+        found = suppress(boxes, scores, conf, self.info.nms_iou)
         class_ids = found.class_ids if self._columns is None else self._columns[found.class_ids]
         found = Detections(letterbox.to_source(found.boxes), found.scores, class_ids)
         return found[areas(found.boxes) > 0]
@@ -110,9 +113,9 @@ class Detector:
         """Each picture with its detections, in order, using every worker."""
         return ordered_map(lambda picture: (picture, self(picture)), pictures, self.workers)
 
-    def _candidates(self, image: Image) -> tuple[Floats, Floats]:
+    def _candidates(self, image: Image, conf: float) -> tuple[Floats, Floats]:
         if hasattr(self.engine, "candidates"):
-            return cast(SparingEngine, self.engine).candidates(image, self.conf)
+            return cast(SparingEngine, self.engine).candidates(image, conf)
         return self.engine(image)
 
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import av
+from av.codec.hwaccel import HWAccel, HWDevice
 from av.container import Flags, InputContainer
 
 from pitwatch.errors import InputError, PitwatchError
@@ -17,9 +18,8 @@ from pitwatch.images import MAX_PIXELS
 from pitwatch.video.files import PacketListener, frame_rate, read_frames
 from pitwatch.video.frame import Frame
 from pitwatch.video.framing import CODECS, FrameAssembler
-from pitwatch.video.sources import Kind, Source
+from pitwatch.video.sources import Decoder, Kind, Source, Transport
 
-Transport = Literal["tcp", "udp"]
 VideoPacket: TypeAlias = "av.Packet[av.VideoStream]"
 
 OPEN_TIMEOUT = 5.0
@@ -72,11 +72,13 @@ class LiveCamera:
         transport: Transport = "tcp",
         clock: Callable[[], float] = time.monotonic,
         on_packet: PacketListener | None = None,
+        decoder: Decoder = "cpu",
     ) -> None:
         self.source = source
         self.codec: str | None = None
         self.damaged = 0  # frames left out, in all
         self._transport = transport
+        self._decoder = decoder
         self._clock = clock
         self._on_packet = on_packet
         self._addresses = list(source.addresses)
@@ -132,6 +134,21 @@ class LiveCamera:
             format=_FORMATS[kind],
             container_options=options,
             timeout=(OPEN_TIMEOUT, READ_TIMEOUT),
+            hwaccel=self._hardware(),
+        )
+
+    def _hardware(self) -> HWAccel | None:
+        """With no falling back to the CPU, which a box that is sized for it could not carry."""
+        if self._decoder == "cpu":
+            return None
+        try:
+            HWDevice(self._decoder)  # opening a stream would fail too, but not say why
+            return HWAccel(self._decoder, allow_software_fallback=False)
+        except (av.FFmpegError, ValueError):
+            pass
+        raise self._error(
+            f"the decoder {self._decoder} does not work on this box. Check its driver, or remove "
+            "the key 'decoder'"
         )
 
     def _frames(
@@ -223,7 +240,9 @@ class Probe:
     seconds: float  # until the first frame
 
 
-def probe(source: Source, transport: Transport = "tcp", watch_for: float = 1.0) -> Probe:
+def probe(
+    source: Source, transport: Transport = "tcp", watch_for: float = 1.0, decoder: Decoder = "cpu"
+) -> Probe:
     """Try a source. A live one is watched for a moment, as cameras misstate their rate."""
     started = time.monotonic()
     if not source.is_live:
@@ -233,7 +252,7 @@ def probe(source: Source, transport: Transport = "tcp", watch_for: float = 1.0) 
                 f"{source} is one picture, not a video. `pitwatch detect` reads those."
             )
         return Probe(first, None, frame_rate(source.path), time.monotonic() - started)
-    camera = LiveCamera(source, transport)
+    camera = LiveCamera(source, transport, decoder=decoder)
     with closing(camera.read()) as frames:
         first, first_arrived = next(frames)
         last = next(frame for frame, arrived in frames if arrived - first_arrived >= watch_for)

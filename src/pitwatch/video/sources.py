@@ -10,6 +10,8 @@ from urllib.parse import quote, unquote
 from pitwatch.errors import InputError
 
 Kind = Literal["rtsp", "http", "usb", "file"]
+Transport = Literal["tcp", "udp"]
+Decoder = Literal["cpu", "cuda", "qsv", "vaapi", "drm", "amf"]  # but for the first, FFmpeg's names
 
 MAX_LENGTH = 1000
 MAX_LOGIN_LENGTH = 127  # FFmpeg silently cuts an RTSP login that is longer, once escaped

@@ -1,9 +1,12 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pitwatch.cli import options
+from pitwatch.cli.lighting_options import LightingOption, parse_lighting
+from pitwatch.cli.saving_options import NoCropOption, NoSkipOption, switched_off
 from pitwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +44,10 @@ def command(
     classes: options.ClassesOption = None,
     size: options.SizeOption = None,
     conf: options.ConfOption = None,
+    lighting: LightingOption = None,
+    no_crop: NoCropOption = False,
+    no_skip: NoSkipOption = False,
+    device: options.DeviceOption = "cpu",
     as_json: options.JsonOption = False,
 ) -> None:
     """Replay footage through the monitor, and score its alarms against labels."""
@@ -49,7 +56,7 @@ def command(
     from pitwatch.monitor.runtime.loading import load_setup
     from pitwatch.monitor.site import is_site_file, load_site, site_for_source
 
-    input_size = options.parse_size(size)
+    input_size, setting = options.parse_size(size), parse_lighting(lighting)
     if is_site_file(target):
         if zone or classes or fps:
             raise InputError("--zone, --classes and --fps go with a video. Set them in the site.")
@@ -64,7 +71,10 @@ def command(
         site = site_for_source(
             target, model, zone or [], classes=chosen, size=input_size, conf=conf, fps=fps
         )
-    detector = load_setup(site, open_detector).detector
+    keys = switched_off(no_crop, no_skip) | ({"lighting": setting} if setting else {})
+    cameras = {name: one.model_copy(update=keys) for name, one in site.cameras.items()}
+    site = site.model_copy(update={"cameras": cameras})
+    detector = load_setup(site, partial(open_detector, device=device)).detector
     result = audit(site, detector, labels, camera=camera, footage=footage, only=only or ())
     if as_json:
         options.print_json(result.to_json())

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +34,7 @@ def check(
         Path | None,
         typer.Option("--save", metavar="IMAGE", help="Draw the zones on each camera's picture."),
     ] = None,
+    device: options.DeviceOption = "cpu",
     as_json: options.JsonOption = False,
 ) -> None:
     """Check a site file against its model, and try each camera. No PLC or broker is contacted.
@@ -48,7 +50,7 @@ def check(
     if save and not (cameras and is_image(save)):
         raise InputError("--save needs the cameras, and a name that ends in .jpg or .png.")
     site = load_site(path)
-    setup = load_setup(site, open_detector)
+    setup = load_setup(site, partial(open_detector, device=device))
     checks = check_cameras(site, setup.detector) if cameras else []
     if save and (sheet := zone_sheet(checks)) is not None:
         write_image(save, sheet)

@@ -16,20 +16,26 @@ class CameraHealth:
     """Raises and clears one camera's faults. Not thread-safe.
 
     Times are seconds on the monotonic clock. For a file, give `live=False` and each frame's own
-    time: it is then never offline or late. `view` is the one saved from an earlier run, if any.
+    time: it is then never offline or late. `view` and `was_late` are what an earlier run left.
     """
 
     def __init__(
-        self, camera: str, settings: Health, live: bool = True, view: View | None = None
+        self,
+        camera: str,
+        settings: Health,
+        live: bool = True,
+        view: View | None = None,
+        was_late: bool = False,
     ) -> None:
         self._camera = camera
         self._live = live
-        self._delivery = Delivery(settings)
+        self._delivery = Delivery(settings, was_late)
         self._sight = Sight(settings.fixed_view, view)
         self._region = ChangingRegion(settings.must_change) if settings.must_change else None
         self._freeze = Freeze()
         self._loops = Loops()
         self._faults: frozenset[str] = frozenset()
+        self._asks_for_check = False
         self._previous_time: float | None = None
         self._picture_clock = 0.0
         self._longest_step = settings.offline_after
@@ -48,6 +54,10 @@ class CameraHealth:
         return self.ready and not self._faults
 
     @property
+    def is_behind(self) -> bool:
+        return self._delivery.is_behind
+
+    @property
     def view(self) -> View | None:
         """The reference to keep across restarts. It is a new object whenever it has changed."""
         return self._sight.view
@@ -57,14 +67,14 @@ class CameraHealth:
         if self._live:
             self._delivery.observe(frame.time, now)
         clock = self._advance_picture_clock(now)
-        picture = frame.luma(THUMBNAIL)
+        picture = frame.thumbnail(THUMBNAIL)[0].copy()  # so that keeping it keeps no colour
         self._sight.observe(picture, frame.size, clock)
         self._loops.observe(picture, frame.is_keyframe, clock)
         if self._region:
             self._region.observe(picture, clock)
         else:
             self._freeze.observe(picture, sample_pixels(frame), frame.is_keyframe, clock)
-        return self._changes(now, frame.index)
+        return self._changes(now, frame.index) + self._request_for_check(now)
 
     def tick(self, now: float) -> list[Event]:
         """Call every 0.1 s or so, whether or not frames arrive."""
@@ -78,9 +88,10 @@ class CameraHealth:
             self._delivery.disconnected(reason)
         return self._changes(now)
 
-    def reconnected(self) -> None:
+    def reconnected(self, stay_late: bool = False) -> None:
         """Call before the first frame of each connection. It may now be another camera."""
-        self._delivery.reconnected()
+        self._delivery.reconnected(stay_late)
+        self._asks_for_check = stay_late
         self._freeze.restart()
         self._sight.restart()
 
@@ -88,6 +99,26 @@ class CameraHealth:
         """The camera was aimed anew on purpose: its next good picture becomes the reference."""
         self._sight.forget_view()
         return self._changes(now)
+
+    def accept_timing(self, now: float) -> list[Event]:
+        self._delivery.accept()
+        return self._changes(now)
+
+    def _request_for_check(self, now: float) -> list[Event]:
+        """Once for each connection on which `late` cannot clear by itself."""
+        asks, self._asks_for_check = self._asks_for_check, False
+        if not (asks and (detail := self._delivery.late)):
+            return []
+        return [
+            Event(
+                rule="timing_in_doubt",
+                state="noted",
+                severity="warning",
+                time=now,
+                camera=self._camera,
+                detail=detail,
+            )
+        ]
 
     def _advance_picture_clock(self, now: float) -> float:
         """A clock that stands still during an outage, which is no evidence about the picture."""

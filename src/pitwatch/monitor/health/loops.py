@@ -5,8 +5,11 @@ repeats, and besides: so does the noise, or there is a jump at the join, or it b
 """
 
 from collections import deque
+from collections.abc import Sequence
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pitwatch.boxes import Bools, Floats
 from pitwatch.monitor.health.thumbnails import Grey, tile_means
@@ -16,6 +19,7 @@ _SHORTEST_FRAMES = 4
 _MOST_FRAMES = 1500  # two passes of the longest loop and a little more, at 60 frames a second
 _CHECK_SECONDS = 0.38
 _LEAST_WINDOW = 10  # frames
+_RECENT = 8  # frames whose changes are looked for in the past
 _MOST_ROWS = 48  # frames compared in a window
 _SIMPLE_PATTERNS = 4  # shaking across and down, a blinking lamp, the pulse of keyframes
 _OVERLAY_SHARE = 0.04
@@ -35,6 +39,7 @@ class Loops:
         self._frames: deque[Floats] = deque(maxlen=_MOST_FRAMES)
         self._times: deque[float] = deque(maxlen=_MOST_FRAMES)
         self._keyframes: deque[bool] = deque(maxlen=_MOST_FRAMES)
+        self._echoes = _Echoes()
         self._checked_at = -np.inf
         self._period = 0  # frames
 
@@ -42,20 +47,21 @@ class Loops:
         self._keyframes.append(is_keyframe)
         self._frames.append(tile_means(picture, _CELL))
         self._times.append(now)
+        self._echoes.add(self._frames)
         if now - self._checked_at < _CHECK_SECONDS or len(self._frames) < 2 * _LEAST_WINDOW:
             return
         self._checked_at = now
         # Time spent offline must not empty the history, so its length goes by the frame rate.
         times = np.array(self._times)
-        interval = float(np.median(times[8:] - times[:-8])) / 8
+        interval = float(np.sort(times[8:] - times[:-8])[(len(times) - 8) // 2]) / 8
         longest = min(round(_LONGEST_SECONDS / max(interval, 1e-3)), _MOST_FRAMES // 2)
         while len(self._frames) > max(2.5 * longest, 4 * _LEAST_WINDOW):
             self._frames.popleft()
             self._times.popleft()
-        frames = np.array(self._frames)
-        if self.fault and _still_loops(frames, self._period):
+        if self.fault and _still_loops(np.array(self._frames), self._period):
             return
-        periods = _likely_periods(frames, longest)
+        periods = self._echoes.likely_periods(min(longest, len(self._frames) - _RECENT - 2))
+        frames = np.array(self._frames if periods else ())
         self._period = next((lag for lag in periods if _loops(frames, lag, self._in_step(lag))), 0)
         seconds = self._period * interval
         self.fault = f"the picture repeats every {seconds:.1f} s" if self._period else None
@@ -67,20 +73,37 @@ class Loops:
         return this == last and any(this) and not all(this)
 
 
-def _likely_periods(frames: Floats, longest: int) -> list[int]:
-    """The shortest few lags at which the latest changes were seen before."""
-    recent = 8
-    changes = np.diff(frames[-longest - recent - 2 :], 2, axis=0).clip(-3, 3)
-    changes = changes.reshape(len(changes), -1)[::-1]
-    lengths = np.sqrt(np.einsum("ij,ij->i", changes, changes)) + 1e-3
-    # einsum, unlike `@`, never wakes a pool of threads that would compete with the detector.
-    cosines = np.einsum("ik,jk->ij", changes[:recent], changes) / lengths / lengths[:recent, None]
-    lags = len(changes) - recent
-    scores = np.mean([row[age : age + lags] for age, row in enumerate(cosines)], axis=0)
-    scores[:_SHORTEST_FRAMES] = 0
-    return [
-        int(lag) for lag in np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max(initial=0)))[:3]
-    ]
+class _Echoes:
+    """Each frame's change as a unit vector, kept so that a check works out only what is new."""
+
+    def __init__(self) -> None:
+        self._changes = np.zeros((0, 0), np.float32)  # a row each, oldest first, up to `_end`
+        self._end = 0
+        self._needed = _MOST_FRAMES // 2 + _RECENT
+
+    def add(self, frames: Sequence[Floats]) -> None:
+        """`frames` ends with a new one."""
+        if len(frames) < 3:
+            return
+        change = (frames[-1] - 2 * frames[-2] + frames[-3]).ravel().clip(-3, 3)
+        if self._end == len(self._changes):
+            kept = self._changes[-self._needed :].reshape(-1, len(change))
+            room = np.empty((_MOST_ROWS, len(change)), np.float32)
+            self._changes, self._end = np.concatenate([kept, room]), len(kept)
+        self._changes[self._end] = change / (cv2.norm(change) + 1e-3)
+        self._end += 1
+
+    def likely_periods(self, longest: int) -> list[int]:
+        """The shortest few lags at which the latest changes were seen before."""
+        self._needed = longest + _MOST_ROWS
+        changes = self._changes[: self._end][-longest - _RECENT :]
+        lags = len(changes) - _RECENT
+        runs = sliding_window_view(changes.ravel(), changes[:_RECENT].size)[:: changes.shape[1]]
+        # einsum, unlike `@`, never wakes a pool of threads that would compete with the detector.
+        scores = np.einsum("lk,k->l", runs, runs[-1])[::-1][:lags] / _RECENT
+        scores[:_SHORTEST_FRAMES] = 0
+        likely = np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max(initial=0)))
+        return [int(lag) for lag in likely[:3]]
 
 
 def _loops(frames: Floats, period: int, in_step: bool) -> bool:

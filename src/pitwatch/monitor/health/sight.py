@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from pitwatch.boxes import Size
@@ -14,15 +15,18 @@ from pitwatch.monitor.health.view import View
 _CHECK_EVERY, _CHECK_AIM_EVERY, _RENEW_EVERY = 0.19, 1.0, 600.0
 _BLIND_FOR, _IMPAIRED_FOR, _CLEAR_FOR, _READY_AFTER = 0.55, 5.0, 1.0, 0.35
 _MOVED_FOR, _BACK_FOR = 5.0, 2.0
+_TRUSTED_FOR = 2.0  # a verdict on a good picture, while the next ones are all but the same
 
 # Grey levels.
 _BLACK, _BRIGHT, _BURNT = 16, 200, 240
+_SAME = 2
 
 # Shares of the picture.
 _LEAST_SCENE = 0.15  # more than an overlay takes
 _BURNT_OUT = 0.55
 _MOSTLY_LOST, _PARTLY_LOST = 0.7, 0.4
 _IN_PLACE = 0.3
+_MAY_CHANGE = 0.25  # of the part that shows a scene: well under what any fault takes
 
 _DETAIL_KEPT, _EDGES_KEPT = 0.3, 0.5
 _MARGIN = 1.25  # between raising and clearing, so that a fault on the edge does not flicker
@@ -57,6 +61,7 @@ class Sight:
         """After a break in the stream, the picture must prove itself again."""
         self.ready = False
         self._earlier: Grey | None = None
+        self._good: tuple[Grey, Detail, float] | None = None  # the last that passed every check
         self._checked_at = self._aim_checked_at = -np.inf
         self._blind, self._impaired, self._clear, self._steady = Hold(), Hold(), Hold(), Hold()
         self._away, self._back = Hold(), Hold()
@@ -71,18 +76,28 @@ class Sight:
             self._aspect = f"the picture was {self.view.size} and is now {size}"
         if now - self._checked_at < _CHECK_EVERY:
             return
-        detail = Detail.of(picture, self._earlier)
-        self._checked_at, self._earlier = now, picture
+        earlier, self._earlier, self._checked_at = self._earlier, picture, now
+        if self._is_still_good(picture, now):
+            return
+        detail, self._good = Detail.of(picture, earlier), None
         can_see = self._check_clarity(picture, detail, now)
         if not self._steady.lasted(can_see and not self._aspect, now, _READY_AFTER):
             self._back = Hold()
             return
         self.view = self.view or View(size, picture, picture)
         if not self._fixed_view:
-            self.ready = True
+            self.ready, self._good = True, (picture, detail, now)
         elif now - self._aim_checked_at >= _CHECK_AIM_EVERY:
             self._aim_checked_at = now
-            self._check_aim(self.view, picture, now)
+            if self._check_aim(self.view, picture, now):
+                self._good = picture, detail, now
+
+    def _is_still_good(self, picture: Grey, now: float) -> bool:
+        if not self._good or self._aspect:
+            return False
+        good, detail, since = self._good
+        changed = np.count_nonzero(cv2.absdiff(picture, good) > _SAME) / picture.size
+        return now - since < _TRUSTED_FOR and bool(changed < _MAY_CHANGE * detail.shows_scene)
 
     def _check_clarity(self, picture: Grey, detail: Detail, now: float) -> bool:
         margin = _MARGIN if self.obscured else 1.0
@@ -111,7 +126,7 @@ class Sight:
             return "black"
         return "fouled" if self.view and self.view.shows_through(picture) else "covered"
 
-    def _check_aim(self, view: View, picture: Grey, now: float) -> None:
+    def _check_aim(self, view: View, picture: Grey, now: float) -> bool:
         share = view.share_in_place(picture)
         in_place = share >= _IN_PLACE * (_MARGIN if self._moved else 1)
         self.ready |= in_place
@@ -123,3 +138,4 @@ class Sight:
             self._renewed_at = now
         elif share > 2 * _IN_PLACE and not self._moved and now - self._renewed_at >= _RENEW_EVERY:
             self.view, self._renewed_at = replace(view, recent=picture), now
+        return in_place and not self._moved

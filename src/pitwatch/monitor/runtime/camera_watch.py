@@ -4,13 +4,13 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from pitwatch.boxes import Detections
 from pitwatch.errors import PitwatchError
 from pitwatch.inference import Detector
 from pitwatch.monitor.events import Event
 from pitwatch.monitor.health import CameraHealth, View
 from pitwatch.monitor.rules import Signals
-from pitwatch.monitor.runtime.analyser import Analyser
+from pitwatch.monitor.runtime.analyser import Analyser, Seen, Shot
+from pitwatch.monitor.runtime.attention import Look
 from pitwatch.monitor.runtime.faults import AnalysisFaults, close_faults
 from pitwatch.monitor.runtime.state import Analysis, CameraState
 from pitwatch.monitor.site import Camera
@@ -34,6 +34,7 @@ class CameraWatch:
         signals: Callable[[], Signals] = dict,
         view: View | None = None,
         live: bool = True,
+        was_late: bool = False,
     ) -> None:
         self.name = name
         self.camera = camera
@@ -43,11 +44,12 @@ class CameraWatch:
         self.newest_frame: Frame | None = None
         self.connection_problem: str | None = None  # the latest; its event gave only the first
         self.frames_received = self.frames_analysed = 0
+        self.looks: dict[Look, int] = {"whole": 0, "window": 0, "none": 0}  # of those analysed
         self.delay: float | None = None  # from the last analysed frame's arrival to its verdict
         self.rate = 0.0  # frames analysed a second, lately
         self._publish = publish
         self._signals = signals
-        self._health = CameraHealth(name, camera.health, live, view)
+        self._health = CameraHealth(name, camera.health, live, view, was_late)
         self._faults = AnalysisFaults(name, camera.deadline)
         self._recent: deque[float] = deque(maxlen=_RATE_WINDOW)
         self._lock = threading.Lock()
@@ -57,9 +59,14 @@ class CameraWatch:
     def view(self) -> View | None:
         return self._health.view
 
+    @property
+    def may_be_late(self) -> bool:
+        """Whether a machine depends on a delay that the next connection would not show."""
+        return self._health.is_behind and self.camera.guards_machine
+
     def reconnected(self) -> None:
         with self._lock:
-            self._health.reconnected()
+            self._health.reconnected(stay_late=self.may_be_late)
 
     def disconnected(self, reason: str, now: float) -> None:
         with self._lock:
@@ -79,15 +86,14 @@ class CameraWatch:
             self.frames_received += 1
             self._announce(self._health.observe(frame, arrived))
 
-    def detected(
-        self, analyser: Analyser, frame: Frame, arrived: float, found: Detections, now: float
-    ) -> None:
+    def detected(self, analyser: Analyser, shot: Shot, seen: Seen, now: float) -> None:
         with self._lock:
             if analyser is not self.analyser:
                 return  # a reload came between
-            analysis, events = analyser.judge(frame, arrived, found, self._signals())
-            self._count(arrived, now)
-            self._announce(events + self._faults.analysed(arrived, now), analysis)
+            analysis, events = analyser.judge(shot, seen, self._signals())
+            self.looks[seen[0]] += 1
+            self._count(shot.time, now)
+            self._announce(events + self._faults.analysed(shot.time, now), analysis)
 
     def failed(self, error: Exception, now: float) -> None:
         reason = str(error) if isinstance(error, PitwatchError) else repr(error)
@@ -102,6 +108,10 @@ class CameraWatch:
     def accept_view(self, now: float) -> None:
         with self._lock:
             self._announce(self._health.accept_view(now))
+
+    def accept_timing(self, now: float) -> None:
+        with self._lock:
+            self._announce(self._health.accept_timing(now))
 
     def reconfigure(self, camera: Camera, analyser: Analyser, now: float) -> None:
         """Change zones, rate or model. The connection and the picture's health carry on."""

@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 import av
+import cv2
 
 from pitwatch.monitor.rules import Signals
 from pitwatch.monitor.runtime.analyser import Analyser
@@ -19,7 +20,7 @@ from pitwatch.monitor.runtime.loading import sees_alike
 from pitwatch.monitor.runtime.replay import play
 from pitwatch.monitor.runtime.scheduler import Scheduler
 from pitwatch.monitor.runtime.state import Clock, Setup
-from pitwatch.monitor.runtime.state_folder import Views
+from pitwatch.monitor.runtime.state_folder import LateMarks, Views
 from pitwatch.monitor.site import Camera
 from pitwatch.progress import track
 from pitwatch.video.files import read_frames
@@ -57,6 +58,7 @@ class Cameras:
         self._on_packet = on_packet
         self._on_new_view = on_new_view
         self._views = Views(setup.site.state)
+        self._late = LateMarks(setup.site.state)
         self._scheduler = Scheduler(setup.detector.workers, clock)
         self._ticked_at = clock()
         self._stopping = threading.Event()
@@ -72,6 +74,7 @@ class Cameras:
         return max(self._clock() - self._ticked_at, self._scheduler.longest_call()) < STUCK_AFTER
 
     def start(self) -> None:
+        cv2.setNumThreads(1)  # the cameras fill the cores; its idle threads would only spin
         self._scheduler.start()
         for name, camera in self._setup.site.cameras.items():
             self._add(name, camera)
@@ -127,7 +130,10 @@ class Cameras:
         if live and view is None and camera.health.fixed_view:
             self._on_new_view(name)
         signals = self._signals if live else dict  # today's signals say nothing of a recording
-        watch = CameraWatch(name, camera, self._setup.detector, self._publish, signals, view, live)
+        was_late = live and camera.guards_machine and self._late.load(name)
+        watch = CameraWatch(
+            name, camera, self._setup.detector, self._publish, signals, view, live, was_late
+        )
         self.watches = {**self.watches, name: watch}
         if live:
             capture = Capture(watch, self._scheduler, self._clock, partial(self._on_packet, name))
@@ -154,6 +160,7 @@ class Cameras:
             stopping = self._stopping.wait(SAVE_VIEWS_EVERY)
             for watch in self._live():
                 self._views.save(watch.name, watch.view)
+                self._late.save(watch.name, watch.may_be_late)
 
     def _play_files(self) -> None:
         """One after another. Beside live cameras they take one worker's share of the engine."""
@@ -180,11 +187,11 @@ class Cameras:
 
 
 def _picture(camera: Camera) -> tuple[object, ...]:
-    return camera.source, camera.transport, camera.health
+    return camera.source, camera.transport, camera.decoder, camera.health
 
 
 def _analysis(camera: Camera) -> tuple[object, ...]:
-    return camera.zones, camera.fps
+    return camera.zones, camera.fps, camera.crop, camera.skip_still, camera.lighting
 
 
 def _join(threads: Iterable[threading.Thread], timeout: float) -> None:

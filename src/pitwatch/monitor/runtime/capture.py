@@ -21,7 +21,9 @@ class Capture:
         self, watch: CameraWatch, scheduler: Scheduler, clock: Clock, on_packet: PacketListener
     ) -> None:
         source = parse_source(watch.camera.source)
-        self.camera = LiveCamera(source, watch.camera.transport, clock, on_packet)
+        self.camera = LiveCamera(
+            source, watch.camera.transport, clock, on_packet, watch.camera.decoder
+        )
         self._reader = threading.Thread(target=self._run, name=f"camera {watch.name}", daemon=True)
         self._watch = watch
         self._scheduler = scheduler
@@ -61,7 +63,7 @@ class Capture:
                 for frame, arrived in frames:
                     self._offer(frame, arrived)  # first: detection and health then overlap
                     self._watch.received(frame, arrived)
-                    if last_on_time is None or "late" not in self._watch.state.faults:
+                    if last_on_time is None or not self._may_drop_backlog():
                         last_on_time = arrived
                     elif arrived - last_on_time > RECONNECT_WHEN_LATE_FOR:
                         break
@@ -71,13 +73,17 @@ class Capture:
             return f"Cannot use {self.camera.source}: {type(error).__name__}."
         return None
 
+    def _may_drop_backlog(self) -> bool:
+        """A new connection would also hide a delay upstream, so a guard must catch up instead."""
+        return "late" in self._watch.state.faults and not self._watch.camera.guards_machine
+
     def _offer(self, frame: Frame, arrived: float) -> None:
         analyser = self._watch.analyser
         if not analyser.wants(arrived):
             return
         self._watch.offered(arrived)
         if analyser.warm_for == frame.size:
-            self._scheduler.offer(self._watch, analyser, frame, arrived)
+            self._scheduler.offer(self._watch, analyser, analyser.take(frame, arrived))
         elif not self._warmer.is_alive():
             # Compiling takes seconds. Here it would build a backlog; in the scheduler it would
             # hold up other cameras.

@@ -101,6 +101,7 @@ class ControlServer:
             "status": monitor.status,
             "reload": monitor.reload,
             "accept_view": monitor.accept_view,
+            "accept_timing": monitor.accept_timing,
         }
         if guard := monitor.guard:
             commands |= {"reset": guard.reset, "bypass": guard.bypass}

@@ -81,7 +81,7 @@ class Guard:
                 self._interlock.analysed(name, analysis.arrived, sightings, now)
                 for key, zone in zones.items():
                     if zone.detected and state.healthy:
-                        self._walks.offer(Place(name, key), analysis.frame)
+                        self._walks.offer(Place(name, key), analysis)
             alarms = {
                 Place(name, key): rules[key]
                 for key, zone in zones.items()

@@ -8,6 +8,7 @@ from pitwatch.boxes import Size
 from pitwatch.errors import InputError
 from pitwatch.files import sha256
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.choice import setting_for
 from pitwatch.monitor.runtime.state import Setup
 from pitwatch.monitor.site import Site
 from pitwatch.video.live import probe
@@ -25,6 +26,11 @@ def load_setup(site: Site, open_detector: OpenDetector) -> Setup:
             raise site.origin.error(("cameras", name, "source"), str(error)) from None
     detector = open_detector(site.model, site.size, site.conf)
     site.check_classes(detector.classes)
+    for name, camera in site.cameras.items():
+        try:
+            setting_for(detector.info, camera.lighting)
+        except InputError as error:
+            raise site.origin.error(("cameras", name, "lighting"), str(error)) from None
     detector = detector.with_settings(classes=site.classes() or None)
     return Setup(site, detector, sha256(site.model), site.origin.sha256)
 

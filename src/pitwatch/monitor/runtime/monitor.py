@@ -136,18 +136,30 @@ class Monitor:
 
     def accept_view(self, camera: str) -> None:
         """The camera was aimed anew on purpose. Its stop zones must be walked again."""
-        watches = self.cameras.watches
-        if camera not in watches:
-            raise InputError(f"There is no camera '{camera}'. {suggest(camera, watches)}")
+        watch = self._watch(camera)
         self._new_view(camera)
         self._note("view_accepted", "its next good picture is the reference", camera)
-        watches[camera].accept_view(self.clock())
+        watch.accept_view(self.clock())
+
+    def accept_timing(self, camera: str) -> None:
+        """Someone has seen that the camera's picture is live, which its timestamps cannot show."""
+        watch = self._watch(camera)
+        if "offline" in watch.state.faults:
+            raise InputError(f"The camera '{camera}' is offline, so its picture cannot be live.")
+        self._note("timing_accepted", "its picture was seen to be live", camera)
+        watch.accept_timing(self.clock())
 
     def emit(self, event: Event) -> None:
         """Record and report an event. It never blocks."""
         self._tell_listeners(event)
         if self.books:
             self.books.record(event, self.cameras.watches.get(event.camera or ""))
+
+    def _watch(self, camera: str) -> CameraWatch:
+        watches = self.cameras.watches
+        if camera not in watches:
+            raise InputError(f"There is no camera '{camera}'. {suggest(camera, watches)}")
+        return watches[camera]
 
     def _start_site(self, stack: ExitStack) -> None:
         # Imported here: a run with no site file starts sooner without them.

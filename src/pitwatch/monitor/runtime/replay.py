@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from pitwatch.boxes import Detections
 from pitwatch.inference import Detector
 from pitwatch.monitor.events import Event
+from pitwatch.monitor.runtime.analyser import Seen, Shot
 from pitwatch.monitor.runtime.camera_watch import CameraWatch
 from pitwatch.monitor.runtime.state import Analysis
 from pitwatch.monitor.site import Site
@@ -40,24 +40,23 @@ def play(watch: CameraWatch, frames: Iterable[Frame], workers: int) -> Generator
     """Give `watch` every frame, with `workers` detections running ahead, and then finish it."""
     analyser = watch.analyser
 
-    def chosen() -> Iterator[tuple[Frame, bool]]:
-        size = None
+    def chosen() -> Iterator[tuple[Frame, Shot | None]]:
         for frame in frames:
-            if frame.size != size:
-                analyser.detector.warm_up(size := frame.size)
-            yield frame, analyser.wants(frame.time)
+            if frame.size != analyser.warm_for:
+                analyser.warm_up(frame)
+            yield frame, analyser.take(frame, frame.time) if analyser.wants(frame.time) else None
 
-    def detect(choice: tuple[Frame, bool]) -> tuple[Frame, Detections | None]:
-        frame, wanted = choice
-        return frame, analyser.detect(frame) if wanted else None
+    def look_ahead(choice: tuple[Frame, Shot | None]) -> tuple[Frame, Shot | None, Seen | None]:
+        frame, shot = choice
+        return frame, shot, analyser.look_ahead(shot) if shot else None
 
     time = 0.0
     try:
-        for frame, found in ordered_map(detect, chosen(), workers):
+        for frame, shot, ahead in ordered_map(look_ahead, chosen(), workers):
             time = frame.time
             watch.received(frame, time)
-            if found is not None:
-                watch.detected(analyser, frame, time, found, time)
+            if shot:
+                watch.detected(analyser, shot, analyser.detect(shot, ahead), time)
                 assert watch.state.analysis
                 yield watch.state.analysis
     finally:

@@ -59,7 +59,8 @@ class SavedVideos:
             return
         self._last[name] = analysis
         time = analysis.arrived - self._first_time.setdefault(name, analysis.arrived)
-        draw = partial(annotate, analysis, watch.camera, watch.analyser.detector.classes)
+        classes = watch.analyser.detector.classes
+        draw = partial(annotate, analysis, watch.camera, classes, watch.state.faults)
         self._takers[name]((draw, time))
 
 

@@ -3,17 +3,16 @@
 import threading
 from dataclasses import dataclass
 
-from pitwatch.monitor.runtime.analyser import Analyser
+from pitwatch.monitor.runtime.analyser import Analyser, Shot
 from pitwatch.monitor.runtime.camera_watch import CameraWatch
 from pitwatch.monitor.runtime.state import Clock
-from pitwatch.video.frame import Frame
 
 
 @dataclass
 class _Slot:
     guards_machine: bool = False
     deadline: float = 1.0
-    waiting: tuple[Analyser, Frame, float] | None = None
+    waiting: tuple[Analyser, Shot] | None = None
     served_at: float = float("-inf")
     busy: bool = False  # one call at a time, so that the rules see frames in order
 
@@ -50,14 +49,14 @@ class Scheduler:
             self._stopping = True
             self._changed.notify_all()
 
-    def offer(self, watch: CameraWatch, analyser: Analyser, frame: Frame, arrived: float) -> None:
+    def offer(self, watch: CameraWatch, analyser: Analyser, shot: Shot) -> None:
         """Put a frame in the camera's slot, in place of any that still waits there."""
         camera = watch.camera
-        guards_machine = any(zone.stops for zone in camera.zones.values())
+        guards_machine = camera.guards_machine
         with self._changed:
             slot = self._slots.setdefault(watch, _Slot())
             slot.guards_machine, slot.deadline = guards_machine, camera.deadline
-            slot.waiting = analyser, frame, arrived
+            slot.waiting = analyser, shot
             self._changed.notify()
 
     def forget(self, watch: CameraWatch) -> None:
@@ -72,15 +71,15 @@ class Scheduler:
 
     def _work(self) -> None:
         while job := self._take():
-            watch, slot, (analyser, frame, arrived) = job
+            watch, slot, (analyser, shot) = job
             try:
-                found = analyser.detect(frame)
-                watch.detected(analyser, frame, arrived, found, self._clock())
+                seen = analyser.detect(shot)
+                watch.detected(analyser, shot, seen, self._clock())
             except Exception as error:  # whatever it was, it is this camera's fault to report
                 watch.failed(error, self._clock())
             slot.busy = False  # no need to notify: this thread looks for work next
 
-    def _take(self) -> tuple[CameraWatch, _Slot, tuple[Analyser, Frame, float]] | None:
+    def _take(self) -> tuple[CameraWatch, _Slot, tuple[Analyser, Shot]] | None:
         with self._changed:
             while not self._stopping:
                 now = self._clock()

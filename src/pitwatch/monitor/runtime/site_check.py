@@ -14,6 +14,7 @@ from pitwatch.drawing.zones import draw_zones
 from pitwatch.errors import InputError, PitwatchError
 from pitwatch.images import Image
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.camera import CameraLight
 from pitwatch.monitor.rules import CameraRules
 from pitwatch.monitor.site import Site
 from pitwatch.video.live import probe
@@ -50,13 +51,14 @@ def _check_camera(site: Site, detector: Detector, name: str) -> CameraCheck:
     camera = site.cameras[name]
     source = parse_source(camera.source)
     try:
-        seen = probe(source, camera.transport)
+        seen = probe(source, camera.transport, decoder=camera.decoder)
     except InputError as error:
         raise site.origin.error(("cameras", name, "source"), str(error)) from None
     except PitwatchError as error:
         return CameraCheck(name, str(source), problem=str(error))
 
-    frame, detections = seen.frame, detector(seen.frame)
+    frame = seen.frame
+    detections = detector(CameraLight(name, detector, camera.lighting).follow(frame, 0)(frame))
     rules = CameraRules(name, camera.zones, detector.classes)
     rules.update(0, 0, frame.size, detections)
     size = frame.size.fitted_in(_TILE)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pitwatch.boxes import Detections
+    from pitwatch.images import Picture
     from pitwatch.inference import Detector
     from pitwatch.monitor.events import Event
     from pitwatch.monitor.rules import ZoneState
@@ -36,6 +37,7 @@ class Analysis:
     arrived: float  # on the monitor's clock, before decoding; for a file, the frame's own time
     detections: Detections
     zones: Mapping[str, ZoneState]
+    lit: Picture | None = None  # the frame as enhanced for the network
 
 
 @dataclass(frozen=True, eq=False)

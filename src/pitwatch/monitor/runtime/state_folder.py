@@ -1,11 +1,11 @@
-"""The runtime's own files in a site's state folder: its lock, and each camera's reference view."""
+"""The runtime's own files in a site's state folder: its lock, and what is known of each camera."""
 
 import fcntl
 import hashlib
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pitwatch.errors import InputError
@@ -68,5 +68,28 @@ class Views:
         self._saved[camera] = view
 
 
-def _path(folder: Path, camera: str) -> Path:
-    return folder / "views" / f"{hashlib.sha256(camera.encode()).hexdigest()[:16]}.view"
+class LateMarks:
+    """An empty file for each camera that is behind, since a restart would hide its delay."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._marked: dict[str, bool] = {}
+
+    def load(self, camera: str) -> bool:
+        if self._folder and camera not in self._marked:
+            self._marked[camera] = os.path.lexists(_path(self._folder, camera, ".late"))
+        return self._marked.get(camera, False)
+
+    def save(self, camera: str, late: bool) -> None:
+        if not self._folder or late == self.load(camera):
+            return
+        with suppress(OSError, InputError):  # it is tried again next time
+            if late:
+                write_bytes(_path(self._folder, camera, ".late"), b"")
+            else:
+                _path(self._folder, camera, ".late").unlink(missing_ok=True)
+            self._marked[camera] = late
+
+
+def _path(folder: Path, camera: str, suffix: str = ".view") -> Path:
+    return folder / "views" / (hashlib.sha256(camera.encode()).hexdigest()[:16] + suffix)

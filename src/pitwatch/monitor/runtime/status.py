@@ -23,6 +23,8 @@ def camera_status(watch: CameraWatch, capture: Capture | None, now: float) -> di
         "delay": watch.delay and round(watch.delay, 3),
         "frames_received": watch.frames_received,
         "frames_analysed": watch.frames_analysed,
+        "looks": dict(watch.looks),
+        "lighting": str(watch.analyser.light.enhancement),
         "frames_damaged": capture.camera.damaged if capture else 0,
         "alarms": [name for name, zone in zones.items() if zone.alarm],
         "zones": {name: zone._asdict() for name, zone in zones.items()},

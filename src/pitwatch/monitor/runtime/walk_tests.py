@@ -10,11 +10,12 @@ from pathlib import Path
 
 from pitwatch.images import Image, size_of
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.choice import setting_for
 from pitwatch.monitor.events import Event, Severity, State
 from pitwatch.monitor.interlock.permit import Interlock
 from pitwatch.monitor.interlock.places import Place, Proof
 from pitwatch.monitor.rules import found_in
-from pitwatch.monitor.runtime.state import Clock, Emit, Setup
+from pitwatch.monitor.runtime.state import Analysis, Clock, Emit, Setup
 from pitwatch.monitor.runtime.walk_files import NoWalkError, WalkFiles, frame_name
 from pitwatch.monitor.site import AnyZone
 from pitwatch.video.frame import Frame
@@ -36,6 +37,7 @@ def walk_setup(setup: Setup, place: Place) -> str | None:
     source = None if camera.health.fixed_view else str(parse_source(camera.source))
     shape = zone.model_dump(mode="json", include={"points", "classes", "judge_by"})
     facts = [setup.model_hash, setup.detector.conf, setup.detector.size, shape, source]
+    facts.append(str(setting_for(setup.detector.info, camera.lighting)))
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
@@ -50,7 +52,7 @@ class _Walk:
     saver: threading.Thread = field(default_factory=threading.Thread)
     void: bool = False
     proof: Proof = "unwalked"
-    offered: Frame | None = None
+    offered: Analysis | None = None
     due: float = -inf
 
 
@@ -93,11 +95,11 @@ class WalkTests:
             if thread.is_alive():
                 thread.join(2)  # the engine or the disk may have hung
 
-    def offer(self, place: Place, frame: Frame) -> None:
+    def offer(self, place: Place, analysis: Analysis) -> None:
         """A frame from a healthy camera with someone in the zone."""
         walk = self._walks.get(place)
         if walk and walk.proof in ("unwalked", "blind"):
-            walk.offered, walk.due = frame, -inf
+            walk.offered, walk.due = analysis, -inf
             self._changed.notify()
 
     def forget(self, camera: str, why: str) -> None:
@@ -165,13 +167,14 @@ class WalkTests:
             self._conclude(walk, "proved")
         elif offered and self._finds_walker(walk, image := self._as_kept(offered)):
             walk.image, walk.saved = image, False
-            self._conclude(walk, "proved", walked_in=offered)
+            self._conclude(walk, "proved", walked_in=offered.frame)
         elif walk.image is not None:
             self._conclude(walk, "blind")
 
-    def _as_kept(self, frame: Frame) -> Image:
+    def _as_kept(self, analysis: Analysis) -> Image:
         """Just as the engine sees it."""
-        return frame.pixels(self._detector.letterbox(frame.size).scaled)
+        picture = analysis.lit or analysis.frame
+        return picture.pixels(self._detector.letterbox(picture.size).scaled)
 
     def _finds_walker(self, walk: _Walk, image: Image) -> bool:
         detector, size = self._detector, size_of(image)

@@ -76,7 +76,7 @@ def site_for_source(
     classes: Sequence[str] | None = None,
     size: Size | None = None,
     conf: float | None = None,
-    fps: float | None = None,
+    **camera_keys: object,
 ) -> Site:
     """One camera, named `camera`, with an intrusion zone for each "x,y x,y x,y"."""
     if not zones:
@@ -84,7 +84,7 @@ def site_for_source(
     names = ["zone"] if len(zones) == 1 else [f"zone{n}" for n in range(1, len(zones) + 1)]
     rule = {"rule": "intrusion"} | ({"classes": classes} if classes else {})
     by_name = {name: rule | {"points": points} for name, points in zip(names, zones, strict=True)}
-    camera = {"source": _fill(source, (), Origin()), "fps": fps, "zones": by_name}
+    camera = {"source": _fill(source, (), Origin()), "zones": by_name} | camera_keys
     settings = {"model": model, "size": size, "conf": conf, "cameras": {"camera": camera}}
     return _validate(Site, settings, Origin(), Path())
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -11,12 +11,14 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     PrivateAttr,
+    StrictBool,
     ValidationInfo,
     model_validator,
 )
 
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError, suggest
+from pitwatch.inference.lighting.enhancement import Setting, parse_setting
 from pitwatch.monitor.site.health import Health
 from pitwatch.monitor.site.machines import Machines, signal_names
 from pitwatch.monitor.site.origin import Origin
@@ -24,7 +26,7 @@ from pitwatch.monitor.site.records import Metrics, Mqtt, Storage
 from pitwatch.monitor.site.section import KeyProblem, Name, Section, SitePath
 from pitwatch.monitor.site.web import Web
 from pitwatch.monitor.site.zones import AnyZone, Zone
-from pitwatch.video.sources import parse_source
+from pitwatch.video.sources import Decoder, Transport, parse_source
 
 FORMAT_VERSION = 1
 MAX_CAMERAS = 64
@@ -52,11 +54,24 @@ def _parse_size(given: object) -> Size:
         raise ValueError(str(error)) from None
 
 
+def _parse_lighting(given: object) -> Setting:
+    try:
+        return parse_setting("off" if given is False else str(given))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 class Camera(Section):
     source: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_check_source)]
     fps: Annotated[float, Field(strict=True, ge=1, le=120)] | None = None
     deadline: Annotated[float, Field(strict=True, ge=0.2, le=1.5)] = 1.0
-    transport: Literal["tcp", "udp"] = "tcp"
+    transport: Transport = "tcp"
+    decoder: Decoder = "cpu"
+    crop: StrictBool = True
+    skip_still: StrictBool = True
+    lighting: Annotated[Setting, PlainValidator(_parse_lighting), PlainSerializer(str)] | None = (
+        None
+    )
     health: Health = Health()
     zones: Annotated[dict[Name, Zone], Field(max_length=MAX_ZONES)] = Field(default_factory=dict)
 
@@ -73,6 +88,15 @@ class Camera(Section):
     @property
     def is_file(self) -> bool:
         return self.source != _UNFILLED_SOURCE and not parse_source(self.source).is_live
+
+    @property
+    def guards_machine(self) -> bool:
+        return any(zone.stops for zone in self.zones.values())
+
+    def classes(self) -> list[str]:
+        """Every class that its rules look for."""
+        named = (names for zone in self.zones.values() for _, names in zone.class_keys())
+        return list(dict.fromkeys(name for names in named for name in names))
 
 
 class Site(Section):
@@ -150,8 +174,7 @@ class Site(Section):
 
     def classes(self) -> list[str]:
         """Every class that a rule looks for."""
-        named = (names for _, _, zone in self.zones() for _, names in zone.class_keys())
-        return list(dict.fromkeys(name for names in named for name in names))
+        return list(dict.fromkeys(n for camera in self.cameras.values() for n in camera.classes()))
 
     def check_classes(self, model_classes: Sequence[str]) -> None:
         """Refuse a rule that looks for a class which the model lacks: it would never fire."""

@@ -1,0 +1,107 @@
+"""Whether a picture is as it was when the network last looked at it and found nobody."""
+
+from collections import deque
+from functools import reduce
+
+import cv2
+import numpy as np
+
+from pitwatch.images import Image
+
+VISIBLE = 8  # levels, in the mean of a thumbnail's pixel: more than noise, less than any miner
+
+_PERIOD, _PERIODS = 2.0, 3  # a place is restless once it has swung in each; a passer-by makes two
+_LONGEST_STEP = 0.5  # seconds that one picture can account for
+_SWINGS_ALLOWED = 0.75  # either side of the middle
+_MOST_RESTLESS = 1 / 3  # of the picture. Past this, as under a beacon, any change counts
+_AROUND = np.ones((15, 15), np.uint8)
+
+
+class Stillness:
+    """Pictures are thumbnails of shape (3, rows, columns), in which nobody was found.
+
+    With `allows_belts`, a place that always moves has changed only when it leaves its usual range.
+    """
+
+    def __init__(self, allows_belts: bool) -> None:
+        self._swings = _Swings() if allows_belts else None
+        self._seen: Image | None = None
+        self._expected: tuple[Image, Image] | None = None  # each pixel, and how far it may stray
+
+    def changed(self, picture: Image) -> bool:
+        """Two neighbouring pixels are enough."""
+        if self._seen is None:
+            return True
+        expected, allowed = self._expected = self._expected or self._expect(self._seen)
+        strayed = cv2.compare(cv2.absdiff(_flat(picture), expected), allowed, cv2.CMP_GT)
+        if cv2.countNonZero(strayed) < 2:
+            return False
+        return bool(cv2.boxFilter(strayed, cv2.CV_16U, (2, 2), normalize=False).max() > 255)
+
+    def empty(self, picture: Image, time: float, *, looked: bool) -> None:
+        """Take in a picture with nobody in it. Only one that was looked at is the new reference."""
+        flat = _flat(picture)
+        if looked:
+            self._seen, self._expected = flat, None
+        if self._swings and self._swings.add(flat, time):
+            self._expected = None
+
+    def occupied(self) -> None:
+        self._seen = None
+        if self._swings:
+            self._swings.restart()
+
+    def _expect(self, seen: Image) -> tuple[Image, Image]:
+        if not (self._swings and self._swings.usual):
+            return seen, np.full_like(seen, VISIBLE)
+        middle, allowed = self._swings.usual
+        return np.where(allowed > VISIBLE, middle, seen), allowed
+
+
+class _Swings:
+    """`usual` is the middle of each pixel's range of late, and how far from that it may stray."""
+
+    def __init__(self) -> None:
+        self.usual: tuple[Image, Image] | None = None
+        self._periods: deque[tuple[Image, Image]] = deque(maxlen=_PERIODS)
+        self.restart()
+
+    def restart(self) -> None:
+        self._range: tuple[Image, Image] | None = None
+        self._time = self._watched = 0.0
+
+    def add(self, picture: Image, time: float) -> bool:
+        """Whether that ended a period."""
+        if self._range is None:
+            self._range = picture.copy(), picture.copy()
+        else:
+            low, high = self._range
+            cv2.min(low, picture, low)
+            cv2.max(high, picture, high)
+            self._watched += min(time - self._time, _LONGEST_STEP)
+        self._time = time
+        if self._watched < _PERIOD - _LONGEST_STEP / 2:
+            return False
+        self._periods.append(self._range)
+        self.restart()
+        self.usual = self._find_usual() if len(self._periods) == _PERIODS else None
+        return True
+
+    def _find_usual(self) -> tuple[Image, Image] | None:
+        # Only what all periods share, so that what happened in one widens nothing.
+        least_swing = reduce(cv2.min, (cv2.subtract(high, low) for low, high in self._periods))
+        restless = least_swing > VISIBLE
+        if restless[: len(restless) // 3].mean() > _MOST_RESTLESS:
+            return None
+        # A few seconds show one pixel little of its range, so its restless neighbours' count too.
+        lows = (cv2.erode(np.where(restless, low, 255), _AROUND) for low, _ in self._periods)
+        highs = (cv2.dilate(np.where(restless, high, 0), _AROUND) for _, high in self._periods)
+        low, high = reduce(cv2.max, lows), reduce(cv2.min, highs)
+        allowed = cv2.convertScaleAbs(cv2.subtract(high, low), alpha=_SWINGS_ALLOWED, beta=VISIBLE)
+        middle = cv2.addWeighted(low, 0.5, high, 0.5, 0)
+        return np.asarray(middle, np.uint8), np.where(restless, allowed, np.uint8(VISIBLE))
+
+
+def _flat(picture: Image) -> Image:
+    """The three planes, one above another."""
+    return picture.reshape(-1, picture.shape[2])
