@@ -75,9 +75,13 @@ def areas(boxes: Floats) -> Floats:
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """The area that each of `first` shares with each of `second`, as an (n, m) array."""
-    top_left = np.maximum(first[:, None, :2], second[None, :, :2])
-    bottom_right = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    shared: Floats = (bottom_right - top_left).clip(min=0).prod(axis=2)
+    # An axis at a time: NumPy is several times slower over a last dimension of two.
+    across, down = (
+        np.minimum(first[:, axis + 2, None], second[:, axis + 2])
+        - np.maximum(first[:, axis, None], second[:, axis])
+        for axis in (0, 1)
+    )
+    shared: Floats = np.maximum(across, 0) * np.maximum(down, 0)
     return shared
 
 

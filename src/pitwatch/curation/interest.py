@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitwatch.boxes import Bools, Detections, Size
+from pitwatch.boxes import Bools, Detections, Ints, Size
 from pitwatch.images import Image
 from pitwatch.video.frame import Frame
 
@@ -18,6 +18,7 @@ _CHANGE = 12  # of 255; a cell averages enough pixels to stay far above sensor n
 _MOVEMENT_SECONDS = 0.2  # short, so that a person has not left the box that explains the movement
 _MEMORY = 0.05  # the weight of one look in each cell's record of how often it moves
 _PERSON_CELLS = 12  # about what a distant person covers
+_ROWS_IN_CACHE = 32
 _MOST_UNSURE, _UNSURE_RANGE = 0.4, 0.35
 
 
@@ -35,6 +36,15 @@ class Interest(NamedTuple):
 
 def changed(first: Image, second: Image) -> Bools:
     return np.maximum(first, second) - np.minimum(first, second) > _CHANGE
+
+
+def count_changed(rows: Image, row: Image) -> Ints:
+    """How many cells of each flattened thumbnail differ from one. This runs for every pair."""
+    counts = [
+        np.bitwise_count(changed(rows[start : start + _ROWS_IN_CACHE], row).view(np.uint64)).sum(1)
+        for start in range(0, len(rows), _ROWS_IN_CACHE)
+    ]
+    return np.concatenate(counts).astype(np.int64)
 
 
 def looks(frames: Iterable[Frame], every: float) -> Iterator[Look]:

@@ -15,7 +15,7 @@ from pitwatch.curation.interest import (
     LEAST_CHANGED_CELLS,
     LEAST_SCORE,
     Look,
-    changed,
+    count_changed,
     interest_of,
     looks,
 )
@@ -113,7 +113,7 @@ def _thinned(picks: list[Pick], count: int, folder: Path) -> list[Pick]:
         best = int((weights * apart * novelty**0.25).argmax())
         kept.add(best)
         np.minimum(gaps, abs(times - times[best]), out=gaps, where=recordings == recordings[best])
-        novelty = np.minimum(novelty, changed(thumbnails, thumbnails[best]).sum(axis=1))
+        novelty = np.minimum(novelty, count_changed(thumbnails, thumbnails[best]))
         novelty[novelty < LEAST_CHANGED_CELLS] = 0
     for index in set(range(len(picks))) - kept:
         (folder / picks[index].image).unlink()

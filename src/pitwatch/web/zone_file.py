@@ -4,6 +4,7 @@ import codecs
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -42,6 +43,8 @@ class ZoneFile:
     def __init__(self, path: Path, desk: Desk) -> None:
         self._path, self._desk = path, desk
         self._saving = threading.Lock()
+        # A save reads the old text and the new twice each, and a large site is slow to parse.
+        self._parse = lru_cache(maxsize=2)(partial(parse_site, path=path, passwords=False))
 
     def read(self) -> Zones:
         site, facts = self._parse(self._text()), self._desk.facts()
@@ -122,9 +125,6 @@ class ZoneFile:
 
     def _text(self) -> str:
         return read_text(self._path, MAX_BYTES)
-
-    def _parse(self, text: str) -> Site:
-        return parse_site(text, self._path, passwords=False)
 
 
 def _splice(

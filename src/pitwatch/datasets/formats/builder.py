@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwatch.datasets.faults import Faults, Place
+from pitwatch.datasets.formats.paths import subfolder_below
 from pitwatch.datasets.samples import PARTS, Origin, Part, Samples, starts_of
 from pitwatch.errors import InputError
 
@@ -56,6 +57,7 @@ class SetBuilder:
         self._format = format_name
         self._class_ids = {name: index for index, name in enumerate(self.classes)}
         self._subfolders: dict[str, int] = {}
+        self._folder_names: dict[tuple[str, ...], str] = {}
         self._paths: list[bytes] = []
         self._seen: dict[Part, set[bytes]] = {part: set() for part in PARTS}
         self._images = array("q")  # part, subfolder, number of boxes
@@ -67,6 +69,11 @@ class SetBuilder:
             self._class_ids[name] = len(self.classes)
             self.classes.append(name)
         return self._class_ids[name]
+
+    def subfolder_of(self, image: Path) -> str:
+        if (folder := image.parts[:-1]) not in self._folder_names:
+            self._folder_names[folder] = subfolder_below(self.root, image.parent)
+        return self._folder_names[folder]
 
     def expect(self, images: int) -> None:
         """Refuse now what would pass a limit, and not after minutes of reading."""

@@ -12,7 +12,6 @@ from pitwatch.datasets.formats.paths import (
     Finder,
     part_below,
     part_of_file,
-    subfolder_below,
     typed_path,
 )
 from pitwatch.datasets.formats.pixels import Canvas, canvas_of, number
@@ -155,10 +154,11 @@ class _CocoFile:
             canvas = Canvas(canvas.height, canvas.width)
         labels = []
         for index in annotations:
-            with self._faults.catching("bad annotation", self._place(index)):
+            try:
                 labels.append(self._label(index, canvas))
-        subfolder = subfolder_below(self._builder.root, image.parent)
-        self._builder.add(image, self._part, subfolder, labels)
+            except BadLabelError as error:
+                self._faults.add("error", "bad annotation", self._place(index), str(error))
+        self._builder.add(image, self._part, self._builder.subfolder_of(image), labels)
 
     def _label(self, index: int, canvas: Canvas) -> Label:
         annotation = self._document["annotations"][index]

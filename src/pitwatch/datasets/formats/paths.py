@@ -71,7 +71,7 @@ class Finder:
 
     def __init__(self) -> None:
         self._listings: dict[Path, dict[str, str]] = {}
-        self._folders: dict[tuple[PurePath, tuple[Path, ...]], list[Path]] = {}
+        self._folders: dict[tuple[tuple[str, ...], tuple[Path, ...]], list[Path]] = {}
 
     def names_in(self, folder: Path) -> Iterable[str]:
         return self._listing(folder).values()
@@ -85,9 +85,9 @@ class Finder:
         """Where a path leads from one of `bases`; failing that, where its longest ending does."""
         if written.name in ("", ".."):
             return next((absolute(base / written) for base in bases), None)
-        key = (written.parent, tuple(bases))
+        key = (written.parts[:-1], tuple(bases))
         if key not in self._folders:
-            self._folders[key] = list(dict.fromkeys(self._candidates(*key)))
+            self._folders[key] = list(dict.fromkeys(self._candidates(written.parent, bases)))
         found = (self.child(folder, written.name) for folder in self._folders[key])
         return next(filter(None, found), None)
 

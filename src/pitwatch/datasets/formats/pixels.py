@@ -53,7 +53,7 @@ def canvas_of(image: Path, width: object, height: object, place: Place, faults: 
 
 def number(value: object, what: str) -> float:
     try:
-        result = float(str(value))
+        result = value if type(value) is float else float(str(value))
     except ValueError:
         result = math.nan
     if not math.isfinite(result):

@@ -15,7 +15,6 @@ from pitwatch.datasets.formats.paths import (
     folded,
     part_below,
     part_of_folder,
-    subfolder_below,
     typed_path,
 )
 from pitwatch.datasets.formats.pixels import Canvas, canvas_of, number
@@ -80,7 +79,7 @@ class _VocReader:
         if parts and not part:
             problem = "no list in ImageSets/Main names this image, so it goes to the train part."
             self._faults.add("warning", "unlisted image", Place(path), problem)
-        self._set.add(image, part or "train", subfolder_below(self._root, image.parent), labels)
+        self._set.add(image, part or "train", self._set.subfolder_of(image), labels)
 
     def finish(self) -> LabelledSet:
         for folder, images in walk_images(self._root):

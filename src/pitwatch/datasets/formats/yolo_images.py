@@ -52,11 +52,8 @@ class YoloReader:
                     listed=False,
                 )
             return
-        subfolders: dict[Path, str] = {}
         for image in self._listed_images(source):
-            if (folder := image.parent) not in subfolders:
-                subfolders[folder] = subfolder_below(self._set.root, folder)
-            self._add_images([image], part or "train", subfolders[folder], listed=True)
+            self._add_images([image], part or "train", self._set.subfolder_of(image), listed=True)
 
     def finish(self) -> LabelledSet:
         for folder in sorted(self._walked):

@@ -35,17 +35,20 @@ def truth_from_boxes(
     An alarm is excused while any box is within 10 px. `times` has the time of every frame.
     """
     zone = shapely.Polygon(np.array(points) * size)
-    left, top, right, bottom = labels.boxes.clip(0, size.xyxy).T
+    core, surround = _core(zone), zone.buffer(MARGIN_PIXELS)
+    boxes, bounds = labels.boxes.clip(0, size.xyxy), np.array(surround.bounds)
+    # Making a shape of every box, for each of many zones, would be most of the work.
+    close = ((boxes[:, :2] <= bounds[2:]) & (boxes[:, 2:] >= bounds[:2])).all(axis=1)
+    frames, (left, top, right, bottom) = labels.frames[close], boxes[close].T
     shapes = (
         shapely.points((left + right) / 2, bottom)
         if feet
         else shapely.box(left, top, right, bottom)
     )
-    core, surround = _core(zone), zone.buffer(MARGIN_PIXELS)
     shapely.prepare([core, zone, surround])
-    deep = labels.frames[shapely.intersects(core, shapes) & labels.counted]
-    touching = labels.frames[shapely.intersects(zone, shapes)]
-    near = labels.frames[shapely.intersects(surround, shapes)]
+    deep = frames[shapely.intersects(core, shapes) & labels.counted[close]]
+    touching = frames[shapely.intersects(zone, shapes)]
+    near = frames[shapely.intersects(surround, shapes)]
 
     period = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
     incidents = [
