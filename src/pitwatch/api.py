@@ -19,6 +19,7 @@ from pitwatch.files import atomic_path, require_file
 from pitwatch.images import Image, Picture, read_image
 from pitwatch.inference import Engine, ModelInfo
 from pitwatch.inference.kinds import is_onnx
+from pitwatch.inference.lighting.enhancement import Setting, parse_setting
 from pitwatch.inference.limits import check_onnx
 from pitwatch.monitor.events import Event
 
@@ -94,6 +95,7 @@ def detect(
     *,
     jsonl: AnyPath | None = None,
     save: AnyPath | None = None,
+    lighting: str | None = None,
 ) -> "Tally":
     """Count what is in an image, a video or a folder, and write its lines or drawn pictures."""
     from pitwatch import detecting
@@ -104,7 +106,7 @@ def detect(
         atomic_path(Path(jsonl)) if jsonl else nullcontext() as scratch,
         scratch.open("w") if scratch else nullcontext() as lines,
     ):
-        return detecting.detect(Path(source), detector, lines, _path(save))
+        return detecting.detect(Path(source), detector, lines, _path(save), _lighting(lighting))
 
 
 def evaluate(
@@ -115,13 +117,14 @@ def evaluate(
     aliases: Mapping[str, str] | None = None,
     split: str | None = None,
     report: AnyPath | None = None,
+    lighting: str | None = None,
 ) -> dict[str, Any]:
     """The object that `pitwatch eval --json` prints. `report` is a folder for its pictures."""
     from pitwatch.datasets import load_dataset
     from pitwatch.evaluation.detections.report import report as summarise
 
     dataset = load_dataset(_paths(data), _names(classes), aliases)
-    return summarise(detector, dataset, split, _path(report), _names(classes))
+    return summarise(detector, dataset, split, _path(report), _names(classes), _lighting(lighting))
 
 
 def train(
@@ -241,6 +244,10 @@ def _open(path: Path, threads: int | None = None, device: str = "cpu") -> tuple[
     from pitwatch.inference.onnxruntime_engine import OnnxRuntimeEngine
 
     return OnnxRuntimeEngine(path, info, device, engine.workers), info
+
+
+def _lighting(given: str | None) -> Setting | None:
+    return None if given is None else parse_setting(given)
 
 
 def _path(given: AnyPath | None) -> Path | None:
