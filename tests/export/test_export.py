@@ -88,3 +88,20 @@ def test_a_mistake_is_one_message(cli, checkpoint, tmp_path, options, complaint)
     outcome = cli("export", checkpoint, "-o", tmp_path / "out.onnx", *options)
     assert (outcome.status, complaint in outcome.err) == (2, True), outcome.err
     assert not list(tmp_path.glob("*.onnx"))
+
+
+def test_bench_notices_int8_that_answers_otherwise_here(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = list(rng.integers(256, size=(4, 64, 96, 3), dtype=np.uint8))
+    exported, _ = checked_int8.to_int8(random_model(), inputs)
+    onnx.save(exported, tmp_path / "good.onnx")
+    for tensor in exported.graph.initializer:
+        if "classes" in tensor.name and tensor.dims == [2]:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.float32([-5, -5]), tensor.name))
+    onnx.save(exported, tmp_path / "bad.onnx")
+    models = (tmp_path / "good.onnx", tmp_path / "bad.onnx", "--seconds", 0.1, "--json")
+    for device in ("cpu", "onnxruntime"):  # two engines round differently, as two CPUs do
+        outcome = cli("bench", *models, "--device", device)
+        assert [row["self_check"] for row in json.loads(outcome.out)["models"]] == [True, False]
+        assert outcome.status == 1
+        assert "bad.onnx" in outcome.err

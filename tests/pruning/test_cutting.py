@@ -10,7 +10,7 @@ from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
 from pitwatch.workshop.nets.groups import channel_groups
 from pitwatch.workshop.nets.rewrites import separable
 from pitwatch.workshop.nets.yolov8 import SCALES, yolov8
-from pitwatch.workshop.pruning.cutting import cut
+from pitwatch.workshop.pruning.cutting import cut, lost_with
 from pitwatch.workshop.training.hardware import as_input
 from tests.support.networks import GRAPHS, assert_same_outputs, outputs, random_model
 
@@ -57,6 +57,25 @@ def test_a_cut_network_reloads_and_exports(tmp_path, family, seed):
     expected = outputs(smaller, images)
     assert_same_outputs(outputs(load_checkpoint(path).network, images), expected)
     assert_same_outputs(open_detector(path).engine(image), [batch[0] for batch in expected])
+
+
+@pytest.mark.parametrize(
+    ("conv", "lost"),
+    [
+        ("stage8_0a", {"stage8_0a", "stage8_0b"}),  # a residual branch
+        ("out8_0a", {"out8_0a", "out8_0b"}),  # a part of a concatenation
+        ("stage16_kept", {"stage16_kept"}),
+    ],
+)
+def test_a_block_that_keeps_no_channel_goes_whole(conv, lost):
+    network, images = random_model().network, torch.rand(1, 3, 64, 96)
+    group = next(one for one in channel_groups(network.graph) if one.convs == (conv,))
+    smaller = cut(network, {group: torch.zeros(0, dtype=torch.int64)})
+    assert network.graph.convs.keys() - smaller.graph.convs.keys() == lost
+    assert lost_with(network.graph, group) == lost
+    for name in lost:
+        network.unit(name).register_forward_hook(lambda _, __, out: out * 0)
+    assert_same_outputs(outputs(smaller, images), outputs(network, images))
 
 
 def test_a_residual_stream_is_one_group():

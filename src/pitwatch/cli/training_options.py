@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from pitwatch.cli.options import print_table
+from pitwatch.cli.options import print_json, print_table
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from pitwatch.workshop.pruning.report import Measured
-    from pitwatch.workshop.training.recipe import Recipe
+
+Settings = TypeVar("Settings", bound="DataclassInstance")
 
 CheckpointOption = Annotated[
     Path, typer.Option("--output", "-o", help="The .safetensors file to write.")
@@ -24,7 +27,7 @@ SeedOption = Annotated[int, typer.Option(min=0, max=2**32, help="The same seed r
 RatioOption = Annotated[float | None, typer.Option(help="The share of scored channels to cut.")]
 FlopsOption = Annotated[float | None, typer.Option(help="The share of FLOPs to keep.")]
 ScoreEpochsOption = Annotated[
-    int, typer.Option(min=1, help="Of training attention blocks or sparse norms.")
+    int | None, typer.Option(min=1, help="Of training attention blocks or sparse norms.")
 ]
 PapersGatesOption = Annotated[
     bool,
@@ -33,11 +36,17 @@ PapersGatesOption = Annotated[
     ),
 ]
 GroupOption = Annotated[
-    int, typer.Option(min=2, max=16, help="Channels that grouped L1 compares: 2 or 4 in the paper.")
+    int | None,
+    typer.Option(min=2, max=16, help="Channels that grouped L1 compares: 2 or 4 in the paper."),
 ]
 
 
-def print_before_and_after(rows: "Sequence[Measured]") -> None:
+def print_before_and_after(rows: "Sequence[Measured]", as_json: bool = False) -> None:
+    if as_json:
+        print_json(
+            {name: row.to_json() for name, row in zip(("before", "after"), rows, strict=True)}
+        )
+        return
     header = ("", "Precision", "Parameters", "GFLOPs", "Latency, ms", "mAP50", "mAP50-95")
     cells = (
         f"{name} {row.info.precision} {row.info.parameters:,} {row.info.gflops:.2f} "
@@ -47,6 +56,6 @@ def print_before_and_after(rows: "Sequence[Measured]") -> None:
     print_table(header, cells)
 
 
-def overridden(recipe: "Recipe", **given: Any) -> "Recipe":
-    """`recipe`, with the options that the user gave."""
-    return replace(recipe, **{name: value for name, value in given.items() if value is not None})
+def overridden(settings: Settings, **given: Any) -> Settings:
+    """`settings`, with the options that the user gave."""
+    return replace(settings, **{name: value for name, value in given.items() if value is not None})

@@ -45,6 +45,19 @@ class LightingInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SelfCheck:
+    """What an INT8 model answered to a fixed picture, on the machine that made it."""
+
+    answers: tuple[float, ...]
+    tolerance: float
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        answers = tuple(map(float, record["answers"]))
+        return cls(answers=answers, tolerance=float(record["tolerance"]))
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelInfo:
     classes: tuple[str, ...]
     size: Size  # pictures are scaled to fit in this, unless the user gives another
@@ -57,6 +70,7 @@ class ModelInfo:
     licence: str = "unknown"  # of the weights that the model descends from
     history: tuple[str, ...] = ()  # where they came from, and each step since
     lighting: LightingInfo | None = None
+    self_check: SelfCheck | None = None
 
     @property
     def gflops(self) -> float:
@@ -92,7 +106,7 @@ class ModelInfo:
 
     @classmethod
     def _from_record(cls, record: dict[str, Any]) -> Self:
-        lighting = record.get("lighting")
+        lighting, self_check = record.get("lighting"), record.get("self_check")
         info = cls(
             classes=tuple(map(str, record["classes"])),
             size=_size(record["size"]),
@@ -105,6 +119,7 @@ class ModelInfo:
             licence=str(record["licence"]),
             history=tuple(map(str, record["history"])),
             lighting=LightingInfo.from_record(lighting) if lighting else None,
+            self_check=SelfCheck.from_record(self_check) if self_check else None,
         )
         if not (0 < info.stride <= MAX_SIDE and 0 <= info.threshold < 1):
             raise ValueError("out of range")

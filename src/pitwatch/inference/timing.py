@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 
@@ -40,6 +40,16 @@ def measure(detectors: Sequence[Detector], seconds_each: float) -> list[Speed]:
     ]
 
 
+def processor_latencies(detectors: Sequence[Detector], seconds_each: float) -> list[float]:
+    """Milliseconds of this process's CPU time, which other programs on the machine hardly move."""
+    pictures = [_picture(detector) for detector in detectors]
+    times: list[list[float]] = [[] for _ in detectors]
+    for _ in range(_ROUNDS):
+        for own, detector, picture in zip(times, detectors, pictures, strict=True):
+            own += _one_by_one(detector, picture, seconds_each / _ROUNDS, time.process_time)
+    return [1000 * statistics.median(own) for own in times]
+
+
 def _picture(detector: Detector) -> Image:
     width, height = detector.size
     picture = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
@@ -48,11 +58,16 @@ def _picture(detector: Detector) -> Image:
     return picture
 
 
-def _one_by_one(detector: Detector, picture: Image, seconds: float) -> list[float]:
+def _one_by_one(
+    detector: Detector,
+    picture: Image,
+    seconds: float,
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[float]:
     times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while not times or time.perf_counter() < deadline:
-        started = time.perf_counter()
+    deadline = clock() + seconds
+    while not times or clock() < deadline:
+        started = clock()
         detector(picture)
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return times

@@ -40,11 +40,10 @@ def command(
         ratio=ratio,
         flops=flops,
         recovery=recovery,
-        score_epochs=score_epochs,
         papers_gates=papers_gates,
-        group=group,
         separable=separable,
     )
+    plan = training_options.overridden(plan, score_epochs=score_epochs, group=group)
     chosen, aliases = options.parse_classes(classes), options.parse_aliases(alias)
     if rows := prune(model, data, output, plan, classes=chosen, aliases=aliases):
         training_options.print_before_and_after(rows)

@@ -17,6 +17,8 @@ from pitwatch.evaluation.detections.tables import listed, not_among, shared_clas
 from pitwatch.files import atomic_path
 from pitwatch.images import write_image
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.choice import choose_by_folder, setting_for
+from pitwatch.inference.lighting.enhancement import Setting
 
 log = logging.getLogger(__name__)
 
@@ -35,24 +37,31 @@ def report(
     split: str | None = None,
     folder: Path | None = None,
     classes: Sequence[str] | None = None,
+    lighting: Setting | None = None,
 ) -> dict[str, Any]:
     """Every figure of `detector`, at its own threshold. With `folder`, write them and pictures.
 
     `split` is as in `Dataset.for_evaluation`.
     `classes` are those that the user asked for, if any: no others are then said to be left out.
+    `lighting` is by default auto, which chooses for each folder, if the model has the head.
     """
     samples = dataset.for_evaluation(split)
     shared_classes(dataset.classes, detector.classes)  # refuses before any long work
     with atomic_path(folder / "summary.json") if folder else nullcontext() as summary_path:
         if split not in ("train", "all"):
             warn_if_split_leaks(dataset)
-        evaluation = evaluate(detector, samples, dataset.classes, detector.conf, show_progress=True)
+        files = ((sample.folder, sample.path) for sample in samples)
+        chosen = choose_by_folder(detector, setting_for(detector.info, lighting), files)
+        evaluation = evaluate(
+            detector, samples, dataset.classes, detector.conf, show_progress=True, lighting=chosen
+        )
         summary = {
             "format": FORMAT_VERSION,
             "size": list(detector.size),
             **evaluation.to_json(),
             "left_out": _left_out(evaluation, dataset.classes, classes or detector.classes),
             "per_folder": {name: vars(score) for name, score in by_folder(evaluation).items()},
+            "lighting": {name or ".": str(setting) for name, setting in sorted(chosen.items())},
             "confusion": {
                 "classes": evaluation.tables.classes,
                 "counts": confusion_matrix(evaluation).tolist(),

@@ -1,6 +1,6 @@
 """Running a detector over labelled images, and scoring what it finds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from pitwatch.evaluation.detections.scores import Evaluation
 from pitwatch.evaluation.detections.tables import collect, listed
 from pitwatch.images import Image, read_image, read_size, resize
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.enhancement import OFF, Enhancement
 from pitwatch.progress import track
 
 EVALUATION_CONF = 0.001  # AP takes in the whole precision-recall curve
@@ -23,14 +24,16 @@ def evaluate(
     conf: float | None = None,
     *,
     show_progress: bool = False,
+    lighting: Mapping[str, Enhancement] | None = None,
 ) -> Evaluation:
     """Score `detector` on `samples`, whose class ids index `classes`. Classes match by name.
 
     `conf` is where precision and recall are counted (by default, at the best F2). It leaves AP be.
+    `lighting` is the enhancement for each folder of samples.
     """
     # AP depends on the order of equal scores, which INT8 models give many of.
     samples = sorted(samples, key=lambda sample: sample.path)
-    pictures = (_ImageFile(sample.path) for sample in samples)
+    pictures = ((lighting or {}).get(each.folder, OFF)(_ImageFile(each.path)) for each in samples)
     results = detector.with_settings(conf=EVALUATION_CONF).stream(pictures)
     found: Iterable[tuple[Size, Detections]] = ((picture.size, seen) for picture, seen in results)
     if show_progress:

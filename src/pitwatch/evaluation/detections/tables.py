@@ -1,5 +1,6 @@
 """Every label and detection of an evaluation, as two flat tables that are easy to slice."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -37,9 +38,7 @@ class Tables:
     def of_images(self, images: Ints) -> "Tables":
         """Only the rows of those images, which keep their numbers."""
         return replace(
-            self,
-            labels=self.labels[np.isin(self.labels["image"], images)],
-            detections=self.detections[np.isin(self.detections["image"], images)],
+            self, labels=_rows_of(self.labels, images), detections=_rows_of(self.detections, images)
         )
 
     def of_class(self, class_id: int) -> tuple[Rows, Rows]:
@@ -96,6 +95,12 @@ def not_among(names: Sequence[str], shared: list[str]) -> list[str]:
 def listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_LISTED
     return ", ".join(names[:_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _rows_of(rows: Rows, images: Ints) -> Rows:
+    """Rows are in order of image, so a folder's need no pass over all the others'."""
+    first, last = (bisect_left(rows["image"], edge) for edge in (images.min(), images.max() + 1))
+    return rows[first:last][np.isin(rows["image"][first:last], images)]
 
 
 def _surest(detections: Rows) -> Rows:

@@ -9,13 +9,26 @@ from pitwatch.files import atomic_path
 from pitwatch.inference import Engine, ModelInfo
 from pitwatch.inference.openvino_engine import open_onnx_bytes
 from pitwatch.workshop.export.onnx_model import to_onnx
+from pitwatch.workshop.nets.checkpoint import SUFFIX
 from pitwatch.workshop.nets.loading import load_model
-from pitwatch.workshop.nets.rewrites import with_classes
+from pitwatch.workshop.nets.rewrites import only_classes
 
 
 def require_onnx_name(path: Path) -> None:
     if path.suffix.lower() != ".onnx":
         raise InputError(f"The output {path} must end in .onnx.")
+
+
+def checkpoint_beside(result: Path, source: Path) -> Path:
+    """Where the checkpoint of an ONNX file that is made from `source` goes."""
+    require_onnx_name(result)
+    checkpoint = result.with_suffix(SUFFIX)
+    if checkpoint.resolve() == source.resolve():
+        raise InputError(
+            f"-o {result} would put its checkpoint over the model {source}. Choose another name, "
+            f"such as {result.stem}-fast.onnx."
+        )
+    return checkpoint
 
 
 def export(
@@ -32,8 +45,7 @@ def export(
     require_onnx_name(out_path)
     model = load_model(model_path)
     if classes:
-        class_ids = dict.fromkeys(model.info.class_ids(classes))
-        model = with_classes(model, [model.info.classes[index] for index in class_ids])
+        model = only_classes(model, classes)
     model = model.changed(size=size or model.info.size)
     with atomic_path(out_path) as scratch:
         if calibration:

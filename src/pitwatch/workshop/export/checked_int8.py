@@ -11,7 +11,7 @@ import onnx
 from pitwatch.boxes import Floats, iou
 from pitwatch.errors import PitwatchError
 from pitwatch.images import Image
-from pitwatch.inference import Engine, ModelInfo
+from pitwatch.inference import Engine, ModelInfo, selfcheck
 from pitwatch.parallel import ordered_map
 from pitwatch.workshop.export.calibration import read_calibration
 from pitwatch.workshop.export.int8 import quantise
@@ -30,16 +30,24 @@ class Agreement:
     best_score: float  # the reference's, in any image
 
 
+def to_int8(model: Model, inputs: Sequence[Image]) -> tuple[onnx.ModelProto, ModelInfo]:
+    """Calibrated on letterboxed `inputs`, for a caller who measures its accuracy."""
+    exported = to_onnx(model)
+    quantised = quantise(exported, inputs)
+    info = model.changed(
+        step=f"Quantised to INT8 on {len(inputs)} pictures",
+        precision="int8",
+        self_check=selfcheck.record(engine_of(exported), engine_of(quantised)),
+    ).info
+    set_info(quantised, info)
+    return quantised, info
+
+
 def to_checked_int8(model: Model, data: Sequence[Path]) -> tuple[onnx.ModelProto, ModelInfo]:
     calibration = read_calibration(data, model.info)
-    count = len(calibration.inputs)
-    exported = to_onnx(model)
-    reference = engine_of(exported)
-    log.info("Calibrating INT8 on %d pictures.", count)
-    quantised = quantise(exported, calibration.inputs)
-    info = model.changed(step=f"Quantised to INT8 on {count} pictures", precision="int8").info
-    set_info(quantised, info)
-
+    log.info("Calibrating INT8 on %d pictures.", len(calibration.inputs))
+    quantised, info = to_int8(model, calibration.inputs)
+    reference = engine_of(to_onnx(model))
     found = agreement(reference, engine_of(quantised), calibration.inputs, info.threshold)
     if found.best_score < info.threshold and not calibration.is_labelled:
         # Ranges learnt from empty scenes clip exactly the responses that a person causes.

@@ -1,7 +1,7 @@
 """Post-training quantisation with NNCF, written as QDQ ONNX."""
 
+import io
 import logging
-import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
@@ -17,12 +17,15 @@ from pitwatch.workshop.export.onnx_model import INPUT_NAME
 
 def quantise(exported: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelProto:
     """`inputs` are letterboxed BGR images, from which each layer's range is learnt."""
+    # One picture tells nothing of the bias that rounding causes.
+    advanced = nncf.AdvancedQuantizationParameters(disable_bias_correction=len(inputs) < 2)
     nncf.set_log_level(logging.ERROR)
-    with redirect_stdout(sys.stderr):  # its progress bars
+    with redirect_stdout(io.StringIO()):  # its progress bars
         quantised: onnx.ModelProto = nncf.quantize(
             exported,
             nncf.Dataset(inputs, _as_input),
             preset=nncf.QuantizationPreset.MIXED,
+            advanced_parameters=advanced,
             subset_size=len(inputs),
             ignored_scope=nncf.Scope(names=_decoding(exported), validate=False),
         )

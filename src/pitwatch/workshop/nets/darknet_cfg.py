@@ -10,7 +10,7 @@ from pitwatch.boxes import Size
 from pitwatch.errors import InputError
 from pitwatch.files import read_text
 from pitwatch.workshop.nets.builder import Builder
-from pitwatch.workshop.nets.graph import INPUT, AnchorLevel, Conv, Graph
+from pitwatch.workshop.nets.graph import INPUT, MAX_NODES, AnchorLevel, Conv, Graph
 from pitwatch.workshop.nets.yolov3 import anchor_graph
 
 MAX_BYTES = 1 << 20
@@ -66,6 +66,8 @@ def _sections(path: Path) -> list[_Section]:
     for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), start=1):
         text = re.split("[#;]", line)[0].strip().lower()
         if text.startswith("["):
+            if len(sections) > MAX_NODES:
+                raise InputError(f"{path}, line {number}: past the limit of {MAX_NODES:,} layers.")
             sections.append(_Section(text.strip("[] "), number))
         elif "=" in text and sections:
             key, _, value = text.partition("=")

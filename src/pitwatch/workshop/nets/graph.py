@@ -42,6 +42,8 @@ class Conv(_Node):
 
 class Add(_Node):
     kind: Literal["add"] = "add"
+    # After the sum, as in a ResNet. Other networks' files leave it out.
+    activation: Literal["relu", "none"] = Field("none", exclude_if=lambda name: name == "none")
 
 
 class Concat(_Node):

@@ -86,11 +86,13 @@ class Network(nn.Module):
     def forward(self, images: Tensor) -> Prediction:
         return decode(self.graph, self.features(images))
 
-    def features(self, images: Tensor) -> dict[str, Tensor]:
-        """The output of every node, by its name."""
+    def features(self, images: Tensor, last: str | None = None) -> dict[str, Tensor]:
+        """The output of every node, by its name; or only as far as the node `last`."""
         features = {INPUT: images}
         for node in self.graph.nodes:
             features[node.name] = self._run(node, [features[name] for name in node.inputs])
+            if node.name == last:
+                break
         return features
 
     def _run(self, node: Node, inputs: list[Tensor]) -> Tensor:
@@ -98,7 +100,8 @@ class Network(nn.Module):
             case Conv():
                 return cast(Tensor, self.units[node.name](inputs[0]))
             case Add():
-                return reduce(torch.add, inputs)
+                total = reduce(torch.add, inputs)
+                return total.relu() if node.activation == "relu" else total
             case Concat():
                 return torch.cat(inputs, dim=1)
             case Upsample():

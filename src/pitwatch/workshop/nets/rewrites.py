@@ -69,6 +69,12 @@ def with_classes(model: Model, classes: Sequence[str]) -> Model:
     return model.changed(network, classes=tuple(classes))
 
 
+def only_classes(model: Model, names: Sequence[str]) -> Model:
+    """Leaving classes out changes nothing that a lighting head reads, so that stays."""
+    kept = [model.info.classes[index] for index in dict.fromkeys(model.info.class_ids(names))]
+    return with_classes(model.with_lighting(None), kept).with_lighting(model.lighting)
+
+
 def anchors_needed(graph: Graph) -> int:
     """YOLOv3 has several for each level; YOLOv8 can take one."""
     if isinstance(graph.head, BinHead):
@@ -110,8 +116,8 @@ def with_stride4(model: Model) -> Model:
         raise InputError("Only YOLOv8 can have a stride-4 level.")
     if "out4" in graph.convs:
         return model
-    width = graph.convs["stage4"].channels
-    net = Builder(graph.convs["stage4"].activation, graph.nodes)
+    width = graph.shapes["stage4"].channels
+    net = Builder(graph.convs["out8"].activation, graph.nodes)
     top = yolov8.c2f(net, "out4", yolov8.join_upsampled(net, "out4", "out8", "stage4"), width, 1)
     level = yolov8.head_level(net, 4, top, width, width, graph.class_count)
     head = BinHead(levels=(level, *graph.head.levels), bins=graph.head.bins)

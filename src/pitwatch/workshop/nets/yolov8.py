@@ -13,6 +13,10 @@ class Scale:
     widths: tuple[int, int, int, int, int]  # at strides 2, 4, 8, 16 and 32
     depth: int  # bottlenecks in a short block; the long blocks have twice as many
 
+    @property
+    def by_stride(self) -> dict[int, int]:
+        return dict(zip((2, 4, 8, 16, 32), self.widths, strict=True))
+
 
 SCALES = {
     "n": Scale((16, 32, 64, 128, 256), 1),
@@ -26,15 +30,21 @@ SCALES = {
 def yolov8(scale: Scale, class_count: int) -> Graph:
     """Nodes are named by their stride."""
     net = Builder("silu")
-    width = dict(zip((2, 4, 8, 16, 32), scale.widths, strict=True))
-    depth = scale.depth
+    width, depth = scale.by_stride, scale.depth
 
     top = net.conv("stem", INPUT, width[2], 3, 2)
     for stride, repeats in ((4, depth), (8, 2 * depth), (16, 2 * depth), (32, depth)):
         top = net.conv(f"down{stride}", top, width[stride], 3, 2)
         top = c2f(net, f"stage{stride}", top, width[stride], repeats, residual=True)
-    top = _pyramid(net, "pyramid", top, width[32])
+    return with_neck_and_head(net, top, scale, class_count, norm_epsilon=1e-3)
 
+
+def with_neck_and_head(
+    net: Builder, top: str, scale: Scale, class_count: int, norm_epsilon: float
+) -> Graph:
+    """For any backbone that has nodes `stage8` and `stage16`, and ends in `top` at stride 32."""
+    width, depth = scale.by_stride, scale.depth
+    top = _pyramid(net, "pyramid", top, width[32])
     for name, stride in (("top16", 16), ("out8", 8)):
         top = join_upsampled(net, name, top, f"stage{stride}")
         top = c2f(net, name, top, width[stride], depth)
@@ -50,7 +60,9 @@ def yolov8(scale: Scale, class_count: int) -> Graph:
         for stride in (8, 16, 32)
     )
     head = BinHead(levels=levels, bins=BINS)
-    return Graph(nodes=tuple(net.nodes), head=head, class_count=class_count, norm_epsilon=1e-3)
+    return Graph(
+        nodes=tuple(net.nodes), head=head, class_count=class_count, norm_epsilon=norm_epsilon
+    )
 
 
 def c2f(

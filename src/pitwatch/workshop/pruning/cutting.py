@@ -5,26 +5,22 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from pitwatch.workshop.nets.groups import Group, channel_sources
+from pitwatch.workshop.nets.graph import INPUT, Concat, Conv, Graph
+from pitwatch.workshop.nets.groups import Group
 from pitwatch.workshop.nets.network import Network
 
 
 def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
-    """A new network with only the `kept` channels, given by index, of each of those groups."""
-    graph = network.graph
-    keeps = {
-        name: torch.ones(shape.channels, dtype=torch.bool) for name, shape in graph.shapes.items()
-    }
-    for group, channels in kept.items():
-        mask = torch.zeros(group.width, dtype=torch.bool).index_fill(0, channels, True)
-        keeps |= dict.fromkeys(group.convs, mask)
+    """A new network with only the `kept` channels, given by index, of each of those groups.
 
-    smaller = Network(graph.with_widths({name: int(keeps[name].sum()) for name in graph.convs}))
-    sources = channel_sources(graph)
-    for name, conv in graph.convs.items():
-        kept_inputs = torch.cat([keeps[source] for source in sources[conv.inputs[0]]])
+    A group that keeps none takes its branch with it, as far as the next sum or concatenation.
+    """
+    masks = remaining_channels(network.graph, kept)
+    smaller = Network(_remainder(network.graph, masks))
+    for name in smaller.graph.convs:
+        kept_inputs = masks[network.graph.convs[name].inputs[0]]
         weights = {
-            key: value[kept_inputs if key == "depthwise.weight" else keeps[name]]
+            key: value[kept_inputs if key == "depthwise.weight" else masks[name]]
             if value.ndim
             else value
             for key, value in network.unit(name).state_dict().items()
@@ -32,3 +28,37 @@ def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
         weights["conv.weight"] = weights["conv.weight"][:, kept_inputs]
         smaller.unit(name).load_state_dict(weights)
     return smaller
+
+
+def lost_with(graph: Graph, group: Group) -> set[str]:
+    """The convolutions that would go if `group` kept no channel."""
+    masks = remaining_channels(graph, {group: torch.zeros(0, dtype=torch.int64)})
+    return {name for name in graph.convs if not masks[name].any()}
+
+
+def remaining_channels(graph: Graph, kept: Mapping[Group, Tensor]) -> dict[str, Tensor]:
+    """For each node, which of its channels remain."""
+    chosen = {name: channels for group, channels in kept.items() for name in group.convs}
+    masks = {INPUT: torch.ones(3, dtype=torch.bool)}
+    for node in graph.nodes:
+        inputs = [masks[name] for name in node.inputs]
+        if isinstance(node, Conv):
+            mask = torch.zeros(node.channels, dtype=torch.bool)
+            mask[chosen.get(node.name, slice(None))] = inputs[0].any()
+        else:
+            mask = torch.cat(inputs) if isinstance(node, Concat) else torch.stack(inputs).any(0)
+        masks[node.name] = mask
+    return masks
+
+
+def _remainder(graph: Graph, masks: Mapping[str, Tensor]) -> Graph:
+    nodes = []
+    needed = set(graph.outputs)
+    for node in reversed(graph.nodes):
+        if node.name not in needed:
+            continue
+        inputs = tuple(name for name in node.inputs if masks[name].any())
+        widths = {"channels": int(masks[node.name].sum())} if isinstance(node, Conv) else {}
+        nodes.append(node.model_copy(update={"inputs": inputs, **widths}))
+        needed.update(inputs)
+    return graph.changed(nodes=tuple(reversed(nodes)))

@@ -23,6 +23,15 @@ class Measured:
     map50: float
     map50_95: float
 
+    def to_json(self) -> dict[str, float]:
+        sizes = {"parameters": self.info.parameters, "gflops": self.info.gflops}
+        return {
+            **sizes,
+            "latency_ms": self.latency_ms,
+            "map50": self.map50,
+            "map50_95": self.map50_95,
+        }
+
 
 def measured(models: list[Model | Path], dataset: Dataset) -> list[Measured]:
     """Each is a model in memory, which runs in float, or an ONNX file."""
@@ -45,7 +54,7 @@ def draw_channels(before: Graph, after: Graph, path: Path) -> None:
     with figure(path, 2 + 0.15 * len(names), 4.2) as drawing:
         axes = drawing.add_subplot(title="Channels in each convolution, from input to head")
         bars = [
-            axes.bar(names, [graph.convs[n].channels for n in names], color=colour, label=label)
+            axes.bar(names, [_width(graph, n) for n in names], color=colour, label=label)
             for graph, colour, label in (
                 (before, "#cfd5de", "cut"),
                 (after, line_colour(0), "kept"),
@@ -55,3 +64,7 @@ def draw_channels(before: Graph, after: Graph, path: Path) -> None:
         axes.grid(visible=False, axis="x")
         axes.margins(x=0.005)
         axes.legend(handles=bars)
+
+
+def _width(graph: Graph, name: str) -> int:
+    return graph.convs[name].channels if name in graph.convs else 0

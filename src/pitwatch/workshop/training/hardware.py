@@ -1,5 +1,6 @@
 """Where training runs: the device, its fastest precision, and the other processes of `torchrun`."""
 
+import copy
 import ctypes
 import os
 import platform
@@ -10,12 +11,13 @@ from datetime import timedelta
 from typing import TypeVar
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
 
 from pitwatch.images import Image
 from pitwatch.parallel import usable_cores
 
 Value = TypeVar("Value")
+Module = TypeVar("Module", bound=nn.Module)
 
 _VALIDATION_WAIT = timedelta(hours=6)  # the others wait while the first process validates
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
@@ -40,6 +42,10 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         mixed = self.precision != torch.float32
         return torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed)
+
+    def copy_of(self, network: Module) -> Module:
+        """On the device, and laid out as its convolutions run fastest."""
+        return copy.deepcopy(network).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
     def from_first(self, value: Value) -> Value:
         """The first process's `value`, in every process."""

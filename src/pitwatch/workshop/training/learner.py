@@ -1,14 +1,11 @@
 """A network being trained: its loss, optimiser and averaged weights, one step at a time."""
 
-import copy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from pitwatch.errors import PitwatchError
 from pitwatch.workshop.nets.attention import listen_to_gates
 from pitwatch.workshop.nets.graph import BinHead, Graph, Upsample
 from pitwatch.workshop.nets.groups import lone_convs
@@ -18,28 +15,26 @@ from pitwatch.workshop.training.anchor_loss import AnchorLoss
 from pitwatch.workshop.training.batches import Targets
 from pitwatch.workshop.training.bin_loss import BinLoss
 from pitwatch.workshop.training.box_losses import CompleteIou, WiseIou
+from pitwatch.workshop.training.descent import Descent
 from pitwatch.workshop.training.hardware import Hardware
 from pitwatch.workshop.training.recipe import Recipe
 
-_MAX_GRADIENT_NORM = 10.0
 _FROZEN_STRIDE = 4
-_AVERAGED_SHARE, _MAX_AVERAGED_STEPS = 0.1, 10_000  # of the steps so far
 
 
 class Learner:
     def __init__(self, model: Model, recipe: Recipe, hardware: Hardware) -> None:
         self._recipe, self._hardware = recipe, hardware
-        self.network: Network = copy.deepcopy(model.network).to(
-            hardware.device,
-            memory_format=torch.channels_last,  # type: ignore[call-overload]
-        )
-        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self.network.train().requires_grad_(True)
+        self.network = hardware.copy_of(model.network).train().requires_grad_(True)
         graph = self.network.graph
         backbone = _backbone(graph) if model.is_trained else []
         for name in backbone:
             if recipe.freeze and graph.shapes[name].stride <= _FROZEN_STRIDE:
                 self.network.unit(name).eval().requires_grad_(False)
+
+        optimiser = _optimiser_for(self.network, backbone, recipe)
+        self._descent = Descent(self.network, optimiser, hardware)
+        self.average = self._descent.average
 
         self._gates = listen_to_gates(self.network) if recipe.attention_only else {}
         if recipe.attention_only:
@@ -48,36 +43,19 @@ class Learner:
                 parameter.requires_grad_(_is_attention(name))
 
         self._loss = loss_for(graph, recipe).to(hardware.device)
-        self._optimiser = _optimiser_for(self.network, backbone, recipe)
-        self._scaler = torch.amp.GradScaler(
-            hardware.device.type, enabled=hardware.precision == torch.float16
-        )
         self._forward: nn.Module = self.network
         if hardware.processes > 1:
             self._forward = DistributedDataParallel(self.network)
 
     def step(self, images: Tensor, targets: Targets, step: int, per_epoch: int) -> dict[str, float]:
         """Learn from one batch, and give each part of its loss."""
-        rate = self._recipe.rate * self._recipe.rate_share(step, per_epoch)
-        for group in self._optimiser.param_groups:
-            group["lr"] = rate * group["rate_share"]
         with self._hardware.autocast():
             prediction = self._forward(images)
         parts = self._loss(prediction, targets)
         if self._recipe.sparsity:
             parts["sparsity"] = self._recipe.sparsity * self._penalised().abs().sum()
-        losses = torch.stack(list(parts.values()))
-        if not losses.isfinite().all():
-            raise PitwatchError("Training diverged: the loss is not finite. Try a lower --rate.")
-
-        self._optimiser.zero_grad()
-        self._scaler.scale(losses.sum()).backward()  # type: ignore[no-untyped-call]
-        self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
-        self._scaler.step(self._optimiser)
-        self._scaler.update()
-        self._update_average(step)
-        return dict(zip(parts, losses.tolist(), strict=True))
+        rate = self._recipe.rate * self._recipe.rate_share(step, per_epoch)
+        return self._descent.step(parts, rate, step)
 
     def _penalised(self) -> Tensor:
         if self._recipe.attention_only:
@@ -85,23 +63,8 @@ class Learner:
         norms = (self.network.unit(name).norm for name in lone_convs(self.network.graph))
         return torch.cat([norm.weight for norm in norms if norm])
 
-    def _update_average(self, step: int) -> None:
-        """The horizon grows with the run, so that one setting suits ten epochs and a thousand."""
-        horizon = min(1 + _AVERAGED_SHARE * step, _MAX_AVERAGED_STEPS)
-        averaged, current = (
-            [value for value in (*net.parameters(), *net.buffers()) if value.is_floating_point()]
-            for net in (self.average, self.network)
-        )
-        get_ema_multi_avg_fn(1 - 1 / horizon)(averaged, current, None)  # type: ignore[no-untyped-call]
-
     def _parts(self) -> dict[str, Any]:
-        return {
-            "network": self.network,
-            "average": self.average,
-            "loss": self._loss,
-            "optimiser": self._optimiser,
-            "scaler": self._scaler,
-        }
+        return {"loss": self._loss, **self._descent.parts}
 
     def state(self) -> dict[str, Any]:
         return {name: part.state_dict() for name, part in self._parts().items()}

@@ -36,7 +36,7 @@ def fit(model: Model, dataset: Dataset, recipe: Recipe, result: Path, step: str)
     gets the model; the others get None.
     """
     model = model.changed(size=recipe.size or model.info.size)
-    run = Run(result, model, dataset, recipe)
+    run = Run(result, _identity(model, dataset, recipe))
     with training_hardware() as hardware:
         finished = run.finished() if hardware.is_first else None
         if hardware.from_first(finished is not None):
@@ -57,9 +57,13 @@ def fit_stage(model: Model, dataset: Dataset, recipe: Recipe, result: Path, step
     """`fit`, as a stage on the way to `result`. It is kept, and every process gets it."""
     with training_hardware() as hardware:
         model = hardware.from_first(model)
-        name = f"stage-{fingerprint(model, dataset, recipe)}{result.suffix}"
+        name = f"stage-{_identity(model, dataset, recipe)}{result.suffix}"
         trained = fit(model, dataset, recipe, result.with_suffix(".run") / name, step)
         return hardware.from_first(trained or model)
+
+
+def _identity(model: Model, dataset: Dataset, recipe: Recipe) -> str:
+    return fingerprint(recipe, [model], [dataset.train, dataset.val])
 
 
 @dataclass

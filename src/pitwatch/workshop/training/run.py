@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,12 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from pitwatch.datasets import Dataset
+from pitwatch.datasets import Sample
 from pitwatch.drawing.plots import plot_curves
 from pitwatch.errors import InputError
 from pitwatch.files import atomic_path, write_text
 from pitwatch.workshop.nets.checkpoint import SUFFIX, load_checkpoint
 from pitwatch.workshop.nets.model import Model
-from pitwatch.workshop.training.recipe import Recipe
 
 Epoch = dict[str, float]  # a row of the history
 
@@ -29,11 +28,11 @@ def require_checkpoint_name(path: Path) -> None:
 class Run:
     """Known by a hash of all that decides its result, so that only the same command resumes it."""
 
-    def __init__(self, result: Path, model: Model, dataset: Dataset, recipe: Recipe) -> None:
+    def __init__(self, result: Path, identity: str) -> None:
         self.result = result
         self.folder = result.with_suffix(".run")
-        self.tag = f"(run {fingerprint(model, dataset, recipe)})"
-        self._state = self.folder / f"resume-{self.tag[5:-1]}.pt"
+        self.tag = f"(run {identity})"
+        self._state = self.folder / f"resume-{identity}.pt"
 
     def finished(self) -> Model | None:
         """This run's result, if it is there already. Anything else in its place is refused."""
@@ -92,12 +91,16 @@ class Run:
         plot_curves(self.folder / "curves.png", {"Loss": lines("loss"), "Validation": lines("map")})
 
 
-def fingerprint(model: Model, dataset: Dataset, recipe: Recipe) -> str:
-    digest = hashlib.sha256(f"{recipe} {model.info.classes} {model.info.size}".encode())
-    digest.update(model.network.graph.model_dump_json().encode())
-    for tensor in model.network.state_dict().values():
-        digest.update(tensor.cpu().numpy().tobytes())
-    for part in (dataset.train, dataset.val):
+def fingerprint(
+    settings: object, models: Sequence[Model], parts: Sequence[Sequence[Sample]]
+) -> str:
+    digest = hashlib.sha256(str(settings).encode())
+    for model in models:
+        digest.update(f" {model.info.classes} {model.info.size}".encode())
+        digest.update(model.network.graph.model_dump_json().encode())
+        for tensor in model.network.state_dict().values():
+            digest.update(tensor.cpu().numpy().tobytes())
+    for part in parts:
         digest.update(str(len(part)).encode())
         for sample in part:
             digest.update(f"{sample.path.name!a} {sample.path.stat().st_size}".encode())

@@ -89,14 +89,15 @@ def _paste(
 
     window = np.array([left, top, right, bottom], np.float32)
     whole = boxes * size.xyxy + np.tile(corner, 2).astype(np.float32)
-    return _regions(sample, whole, window)
+    return regions_of(sample, whole, window)
 
 
 def _flipped(boxes: Floats) -> Floats:
     return np.stack([1 - boxes[:, 2], boxes[:, 1], 1 - boxes[:, 0], boxes[:, 3]], axis=1)
 
 
-def _regions(sample: Sample, whole: Floats, window: Floats) -> tuple[Regions, Regions]:
+def regions_of(sample: Sample, whole: Floats, window: Floats) -> tuple[Regions, Regions]:
+    """Objects and unknown regions, given the sample's boxes and its visible part in pixels."""
     seen = whole.clip(np.tile(window[:2], 2), np.tile(window[2:], 2))
     classes = np.eye(len(sample.labelled), dtype=bool)[sample.class_ids]
     clear = (

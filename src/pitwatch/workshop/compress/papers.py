@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pitwatch.workshop.export import export, require_onnx_name
-from pitwatch.workshop.nets.checkpoint import SUFFIX
+from pitwatch.workshop.export import checkpoint_beside, export
+from pitwatch.workshop.lighting import with_lighting_head
+from pitwatch.workshop.nets.checkpoint import save_checkpoint
 from pitwatch.workshop.pruning import Plan, model_and_data, prune_model
 from pitwatch.workshop.pruning.report import Measured, measured
 from pitwatch.workshop.training import with_anchors_from
@@ -26,7 +27,7 @@ def papers_plan(paper: Paper, group: int = 2) -> Plan:
     return Plan(criterion="group-l1", flops=flops, recovery=recovery, group=group, separable=True)
 
 
-def compress(
+def compress_as_paper(
     source: Path,
     data: Sequence[Path],
     result: Path,
@@ -35,10 +36,10 @@ def compress(
     *,
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
+    lighting: bool = False,
 ) -> list[Measured] | None:
     """Write INT8 to `result`, and the pruned checkpoint beside it. Measure before and after."""
-    require_onnx_name(result)
-    checkpoint = result.with_suffix(SUFFIX)
+    checkpoint = checkpoint_beside(result, source)
     parent, dataset = model_and_data(source, data, plan, classes, aliases)
     plan.target_for(parent)
     model = parent
@@ -46,7 +47,12 @@ def compress(
         if paper == "cm-yolov8":
             model = with_anchors_from(model, dataset, "fit", plan.recovery.seed)
             model = fit_stage(model, dataset, plan.recovery, checkpoint, "Trained with anchors")
-        if not prune_model(model, dataset, checkpoint, plan):
-            return None
+        pruned = prune_model(model, dataset, checkpoint, plan)
+    if not pruned:
+        return None
+    if (lighting or paper == "cap-yolo") and not pruned.lighting:
+        lit = with_lighting_head(pruned, dataset)
+        # The last step names the run, which is how the same command knows its own result.
+        save_checkpoint(pruned.with_lighting(lit.lighting), checkpoint)
     export(checkpoint, result, calibration=data)
     return measured([parent, result], dataset)
