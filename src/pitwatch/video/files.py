@@ -27,6 +27,7 @@ VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _ENDS.split())
 PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
 
 _LIMIT = {"max_pixels": str(MAX_PIXELS)}  # for decoders, the one that probes a file too
+_TOO_LARGE = f"over the limit of {MAX_PIXELS:,} pixels"
 _FALLBACK_RATE = 25.0  # FFmpeg's own, for a bare stream with no timing
 _END_TOLERANCE = 0.5  # seconds by which a whole file may fall short of the length that it declares
 
@@ -64,7 +65,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 
 def _check_size(stream: av.VideoStream, path: Path) -> None:
     if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
-        raise InputError(f"{path} is over the limit of {MAX_PIXELS:,} pixels a frame.")
+        raise InputError(f"{path} has frames {_TOO_LARGE}.")
 
 
 def _rate(stream: av.VideoStream) -> float:
@@ -166,7 +167,9 @@ def _decode(
             done_with(packet)
     except av.FFmpegError as error:
         _check_size(stream, path)
-        raise InputError(f"Cannot read {path} to its end: {error.strerror}.") from None
+        forgot_size = not stream.codec_context.width  # as some decoders do when they refuse it
+        reason = f"a frame is damaged, or {_TOO_LARGE}" if forgot_size else error.strerror
+        raise InputError(f"Cannot read {path} to its end: {reason}.") from None
     if damaged:
         log.warning("%d damaged frames of %s could not be decoded.", damaged, path)
 
