@@ -15,6 +15,7 @@ from pitwatch.workshop.nets.darknet import load_darknet
 from pitwatch.workshop.nets.graph import Graph
 from pitwatch.workshop.nets.limits import check_checkpoint
 from pitwatch.workshop.nets.model import Model
+from pitwatch.workshop.nets.resnet import is_resnet, load_resnet18
 from pitwatch.workshop.nets.rewrites import untrained
 from pitwatch.workshop.nets.ultralytics import load_ultralytics
 from pitwatch.workshop.nets.yolov3 import yolov3, yolov3_tiny
@@ -40,6 +41,8 @@ def load_model(path: Path) -> Model:
     path = model_file(path, ".safetensors")
     require_file(path, "model")
     model = load_or_build(path)
+    if is_resnet(path):
+        raise InputError(f"{path} is only a backbone. `pitwatch train` makes a detector of it.")
     if not model.is_trained:
         raise InputError(
             f"{path} has no weights. Put {path.stem}.weights beside it, or train it first."
@@ -67,6 +70,8 @@ def load_or_build(source: Path, class_count: int = len(COCO_CLASSES)) -> Model:
         )
     check_checkpoint(source)
     try:
+        if is_resnet(source):
+            return load_resnet18(source, class_count)
         return _LOADERS[source.suffix.lower()](source)
     except OSError as error:
         raise InputError(f"Cannot read the model {source}: {error.strerror}.") from None
