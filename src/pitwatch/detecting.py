@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
@@ -12,11 +12,15 @@ from typing import TextIO
 
 from pitwatch.boxes import Detections
 from pitwatch.errors import InputError
-from pitwatch.images import Image, is_image, list_images, read_image, write_image
+from pitwatch.images import Image, Picture, Still, is_image, list_images, read_image, write_image
 from pitwatch.inference import Detector
+from pitwatch.inference.lighting.camera import CameraLight
+from pitwatch.inference.lighting.choice import choose_by_folder, setting_for
+from pitwatch.inference.lighting.enhancement import Setting
 from pitwatch.parallel import ordered_map
 from pitwatch.progress import track
 from pitwatch.video.files import VideoWriter, frame_rate, list_videos, read_frames
+from pitwatch.video.frame import Frame
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +33,17 @@ class Tally:
 
 
 def detect(
-    source: Path, detector: Detector, lines: TextIO | None = None, save: Path | None = None
+    source: Path,
+    detector: Detector,
+    lines: TextIO | None = None,
+    save: Path | None = None,
+    lighting: Setting | None = None,
 ) -> Tally:
-    """Write a JSON line a frame to `lines`, and the pictures with boxes into the folder `save`."""
+    """Write a JSON line a frame to `lines`, and the pictures with boxes into the folder `save`.
+
+    `lighting` is by default auto if the model has the head: a choice for each folder and video.
+    """
+    setting = setting_for(detector.info, lighting)
     root, images, videos = _files(source)
     if save:
         # A folder's earlier results are not input, and no result may replace its source.
@@ -41,6 +53,10 @@ def detect(
             inside = root / save.resolve().relative_to(root.resolve())
             images, videos = ([f for f in fs if inside not in f.parents] for fs in (images, videos))
     tally = Tally()
+    enhancements = choose_by_folder(detector, setting, ((str(f.parent), f) for f in images))
+    if setting == "auto":
+        for folder, enhancement in enhancements.items():
+            log.info("%s: the lighting is set to %s.", folder, enhancement)
 
     def target(path: Path) -> Path | None:
         return save / path.relative_to(root) if save else None
@@ -54,14 +70,14 @@ def detect(
             log.warning("%s", error)
             tally.unreadable.append(path)
             return iter(())
-        detections = detector(image)
+        detections = detector(enhancements[str(path.parent)](Still(image)))
         if saved := target(path):
             write_image(saved, _drawn(image, detections, detector))
         return iter([(path, 0, detections)])
 
     results = chain(
         chain.from_iterable(ordered_map(in_image, images, detector.workers)),
-        chain.from_iterable(_in_video(video, detector, target(video)) for video in videos),
+        chain.from_iterable(_in_video(video, detector, setting, target(video)) for video in videos),
     )
     for path, index, detections in track(results, "Frames", None if videos else len(images)):
         tally.frames += 1
@@ -85,18 +101,25 @@ def _files(source: Path) -> tuple[Path, list[Path], list[Path]]:
 
 
 def _in_video(
-    path: Path, detector: Detector, saved: Path | None
+    path: Path, detector: Detector, setting: Setting, saved: Path | None
 ) -> Iterator[tuple[Path, int, Detections]]:
     frames = read_frames(path)
     first = next(frames)
     detector.warm_up(first.size)
+    light = CameraLight(str(path), detector, setting)
+    lit = ((frame, light.follow(frame, frame.time)) for frame in chain([first], frames))
+
+    def in_frame(job: tuple[Frame, Callable[[Picture], Picture]]) -> tuple[Frame, Detections]:
+        frame, enhance = job
+        return frame, detector(enhance(frame))
+
     with ExitStack() as stack:
         writer = None
         if saved:
             # a.avi and a.mp4 must not meet.
             name = saved.name if saved.suffix.lower() == ".mp4" else f"{saved.name}.mp4"
             writer = stack.enter_context(VideoWriter(saved.with_name(name), frame_rate(path)))
-        for frame, detections in detector.stream(chain([first], frames)):
+        for frame, detections in ordered_map(in_frame, lit, detector.workers):
             if writer:
                 writer.write(_drawn(frame.pixels(), detections, detector), frame.time)
             yield path, frame.index, detections

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from pitwatch.cli import options
+from pitwatch.cli.lighting_options import LightingOption, parse_lighting
 
 
 def command(
@@ -13,6 +14,8 @@ def command(
     alias: options.AliasOption = None,
     size: options.SizeOption = None,
     conf: options.ConfOption = None,
+    lighting: LightingOption = None,
+    device: options.DeviceOption = "cpu",
     split: Annotated[
         str | None,
         typer.Option(
@@ -38,8 +41,9 @@ def command(
     from pitwatch.evaluation.detections.report import report
 
     chosen, aliases = options.parse_classes(classes), options.parse_aliases(alias)
-    detector = open_detector(model, options.parse_size(size), conf, chosen)
-    summary = report(detector, load_dataset(data, chosen, aliases), split, folder, chosen)
+    setting = parse_lighting(lighting)
+    detector = open_detector(model, options.parse_size(size), conf, chosen, device=device)
+    summary = report(detector, load_dataset(data, chosen, aliases), split, folder, chosen, setting)
     if as_json:
         options.print_json(summary)
         return
@@ -66,6 +70,10 @@ def _print_summary(summary: dict[str, Any]) -> None:
                 for name, score in summary["per_folder"].items()
             ),
         )
+    for setting in sorted(set(summary["lighting"].values()) - {"off"}):
+        folders = [name for name, chosen in summary["lighting"].items() if chosen == setting]
+        where = f" in {', '.join(folders)}" if len(folders) < len(summary["lighting"]) else ""
+        print(f"\nThe lighting was set to {setting}{where}.")
     width, height = summary["size"]
     print(
         f"\nmAP50 {summary['map50']:.3f}, mAP50-95 {summary['map50_95']:.3f} "

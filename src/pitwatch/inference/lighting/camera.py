@@ -9,7 +9,7 @@ import numpy as np
 from pitwatch.boxes import Floats, Size
 from pitwatch.images import Picture
 from pitwatch.inference.detector import Detector
-from pitwatch.inference.lighting.choice import choose, setting_for, vote
+from pitwatch.inference.lighting.choice import choose, setting_for, warm_up
 from pitwatch.inference.lighting.enhancement import OFF, Enhancement, Setting
 
 log = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ class CameraLight:
     def warm_up(self, frame: Picture) -> None:
         """Compile the head now, so that no later choice holds up a frame."""
         if self._changes:
-            vote(self._detector, frame)
+            warm_up(self._detector, frame)
 
     def follow(self, frame: Picture, time: float) -> Enhancement | _Choice:
         """What enhances this frame, or any part of it: `detector(enhance(picture))`.

@@ -55,19 +55,27 @@ def brightness(image: Image) -> float:
     return float(cv2.mean(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))[0])
 
 
-def trusted(head: LightingInfo, probabilities: Floats, light: float) -> Floats:
-    """In light unlike any that it learnt from, the head knows nothing, and the vote is for off."""
+def is_familiar(head: LightingInfo, light: float) -> bool:
     darkest, brightest = head.brightness
-    if darkest <= light <= brightest and np.isfinite(probabilities).all():
-        return probabilities
-    return np.eye(len(head.candidates), dtype=np.float32)[0]
+    return darkest <= light <= brightest
 
 
 def vote(detector: Detector, picture: Picture) -> Floats:
     """One picture's probability for each of the model's candidates."""
     head = head_of(detector.info)
     image = head_input(picture, head.size, detector.info.stride)
-    return trusted(head, cast(LightingEngine, detector.engine).lighting(image), brightness(image))
+    # In light unlike any that it learnt from, the head knows nothing.
+    if is_familiar(head, brightness(image)):
+        probabilities = cast(LightingEngine, detector.engine).lighting(image)
+        if np.isfinite(probabilities).all():
+            return probabilities
+    return np.eye(len(head.candidates), dtype=np.float32)[0]
+
+
+def warm_up(detector: Detector, picture: Picture) -> None:
+    """Compile the head, whatever the light."""
+    image = head_input(picture, head_of(detector.info).size, detector.info.stride)
+    cast(LightingEngine, detector.engine).lighting(image)
 
 
 def elect(votes: Sequence[Floats] | Floats) -> int:
