@@ -115,12 +115,21 @@ def test_a_faint_small_change_counts(detector, empty, skipped):
     assert looks_of(analyser_for(detector), film([*empty[:skipped], faint]))[-1] == "whole"
 
 
+def test_in_the_dark_a_fainter_change_counts(detector, empty):
+    dark = empty[0] // 8
+    miner = dark.copy()
+    miner[170:184, 30:36] //= 2
+    assert looks_of(analyser_for(detector), film([dark, dark, miner])) == ["whole", "none", "whole"]
+
+
 def test_nothing_is_skipped_while_someone_stands_still_nor_just_after(detector, empty):
     def stands(index):
         return (30, 150, 50, 200) if index < 30 else None
 
     looks = looks_of(analyser_for(detector), film(empty[:1] * 60, stands))
     assert looks.index("none") in (49, 51)
+    looks = looks_of(analyser_for(detector, stops="belt"), film(empty[:1] * 64, stands))
+    assert looks.index("none") in (59, 61)  # all of the 3 s that a reset needs
 
 
 def test_a_glimpse_below_the_threshold_keeps_it_looking(tmp_path, empty):

@@ -232,6 +232,7 @@ def test_a_delay_upstream_outlasts_a_new_connection_and_a_restart(rig, cli):
         rig.wait_for_faults("tail", "late")
         assert cli("retime", site, "tail").status == 0
         wait_for(lambda: rig.camera("tail")["healthy"])
+        assert "is not late" in cli("retime", site, "tail").err
     assert not list(rig.folder.rglob("*.late"))
 
 

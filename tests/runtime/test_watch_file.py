@@ -52,6 +52,20 @@ def visits(events):
     return [(event["state"], event["frame"], event["time"]) for event in events]
 
 
+def test_the_least_score_is_the_models_own_unless_one_is_given(watch, inputs):
+    write_blob_model(inputs / "strict.onnx", score=0.6, threshold=0.7)
+    assert watch(model="strict.onnx").out == ""
+    lines = watch("--conf", "0.5", "--no-crop", "--no-skip", model="strict.onnx").out.splitlines()
+    assert visits(map(json.loads, lines)) == VISITS
+
+
+def test_the_lighting_is_checked_against_the_model(watch):
+    assert watch("--lighting", "1,4").status == 0
+    refused = watch("--lighting", "auto")
+    assert refused.status == 2
+    assert "no lighting head" in refused.err
+
+
 def test_one_zone_writes_its_events_and_nothing_else(watch, tmp_path):
     (tmp_path / "events.jsonl").write_text("from an earlier run\n")
     outcome = watch("--events", "events.jsonl")

@@ -35,7 +35,7 @@ blob (float[batch, 3, height, width] images)
 """
 
 
-def write_blob_model(path, classes=("person",), size=None, score=0.9):
+def write_blob_model(path, classes=("person",), size=None, score=0.9, threshold=0.25):
     """Red is the first class, green the second, blue the third; one box for each."""
     count = len(classes)
     model = onnx.parser.parse_model(_GRAPH.replace(" N", f" {count}"))
@@ -57,6 +57,7 @@ def write_blob_model(path, classes=("person",), size=None, score=0.9):
         classes=tuple(classes),
         size=size or Size(160, 160),
         stride=32,
+        threshold=threshold,
         parameters=colours.size,
         flops_per_pixel=6 * count,
     )

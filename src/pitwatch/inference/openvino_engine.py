@@ -5,6 +5,7 @@ import io
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -22,7 +23,7 @@ from pitwatch.inference.program_cache import ProgramCache
 from pitwatch.parallel import usable_cores
 
 MAX_WORKERS = 8  # beyond this, more cores make each call quicker instead
-MAX_FIXED_SIZES = 8  # each holds its own working memory; further sizes share the flexible program
+MAX_FIXED_SIZES = 32  # each holds some 20 MB; further sizes share the slower, flexible program
 _CALLS_BEFORE_FIXING = 200  # by when a program for that one size repays its compiling
 
 Outputs = Mapping[str, Floats]
@@ -149,9 +150,11 @@ class OpenVinoEngine:
     def _compiled(self, size: Size | None, outputs: tuple[str, ...]) -> ov.CompiledModel:
         name = f"{size} {outputs} {self._settings}"
         if self._cache and (stored := self._cache.read(name)):
-            return self._core.import_model(io.BytesIO(stored), "CPU", self._settings)
+            with suppress(RuntimeError):  # it is compiled anew, and replaced
+                return self._core.import_model(io.BytesIO(stored), "CPU", self._settings)
         graph = openvino_graph.runnable(self._model, size, outputs)
         compiled = self._core.compile_model(graph, "CPU", self._settings)
         if self._cache:
-            self._cache.write(name, compiled.export_model().getvalue())
+            with suppress(RuntimeError):
+                self._cache.write(name, compiled.export_model().getvalue())
         return compiled

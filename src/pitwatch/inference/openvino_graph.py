@@ -23,7 +23,7 @@ def runnable(model: ov.Model, size: Size | None, outputs: Sequence[str]) -> ov.M
 def boxes_at(outputs: Mapping[str, Floats], places: Ints) -> Floats:
     """The boxes at some places, from the outputs of a `runnable` model."""
     if "boxes" in outputs:
-        return outputs["boxes"][0].take(places, axis=0)
+        return outputs["boxes"].take(places, axis=1).reshape(-1, 4)
     logits = outputs["bin_logits"][0].take(places, axis=0)
     weights = np.exp(logits - logits.max(axis=2, keepdims=True))
     bins = np.arange(logits.shape[2], dtype=np.float32)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import cast
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -47,9 +48,17 @@ class Frame:
         return self._converted("gray", size or self.size)
 
     def thumbnail(self, size: Size) -> Image:
-        """Upright brightness and two colour planes, as (3, rows, columns). It is made only once."""
+        """Upright brightness and two colour planes, as (3, rows, columns). It is made only once.
+
+        Colour has half the detail, which halves the cost, so the sides must be even.
+        """
         if size not in self._thumbnails:
-            self._thumbnails[size] = self._converted("yuvj444p", size, axes=(1, 2))
+            width, height = turned = self._turned(size)
+            packed = self._scaled("yuvj420p", turned)
+            colours = packed[height:].reshape(height, width // 2)  # one above the other
+            colours = cv2.resize(colours, (width, 2 * height), interpolation=cv2.INTER_NEAREST)
+            planes = np.concatenate([packed[:height], colours]).reshape(3, height, width)
+            self._thumbnails[size] = self._upright(planes, axes=(1, 2))
         return self._thumbnails[size]
 
     @property
@@ -59,11 +68,15 @@ class Frame:
     def _turned(self, size: Size) -> Size:
         return Size(size.height, size.width) if self._quarter_turns % 2 else size
 
-    def _converted(self, pixel_format: str, size: Size, axes: tuple[int, int] = (0, 1)) -> Image:
-        source = self.decoded
-        width, height = self._turned(size)
-        scaler = _scalers.get(source.width, source.height, width, height, pixel_format)
-        # One thread: frames are converted in parallel already.
-        image = scaler.reformat(source, width, height, pixel_format, threads=1).to_ndarray()
+    def _upright(self, image: Image, axes: tuple[int, int] = (0, 1)) -> Image:
         turns = self._quarter_turns
-        return cast(Image, np.ascontiguousarray(np.rot90(image, turns, axes) if turns else image))
+        return np.ascontiguousarray(np.rot90(image, turns, axes) if turns else image)
+
+    def _converted(self, pixel_format: str, size: Size) -> Image:
+        return self._upright(self._scaled(pixel_format, self._turned(size)))
+
+    def _scaled(self, pixel_format: str, size: Size) -> Image:
+        source = self.decoded
+        scaler = _scalers.get(source.width, source.height, size, pixel_format)
+        # One thread: frames are converted in parallel already.
+        return cast(Image, scaler.reformat(source, *size, pixel_format, threads=1).to_ndarray())

@@ -32,8 +32,8 @@ class Delivery:
 
     @property
     def is_behind(self) -> bool:
-        """Late, and not yet seen to have caught up."""
-        return self._in_doubt or bool(self.late and self._lag >= self._settings.late_after / 2)
+        """Whether it has fallen behind, and has not been seen to catch up."""
+        return self._in_doubt or self._lag > self._settings.late_after / (2 if self.late else 1)
 
     def tick(self, now: float) -> None:
         if self._deadline is None:

@@ -9,6 +9,7 @@ from pitwatch.inference import Detector
 from pitwatch.inference.lighting.camera import CameraLight
 from pitwatch.monitor.events import Event
 from pitwatch.monitor.health.thumbnails import THUMBNAIL
+from pitwatch.monitor.interlock.guards import CLEAR_FOR
 from pitwatch.monitor.rules import CameraRules, Signals
 from pitwatch.monitor.rules.geometry import class_mask
 from pitwatch.monitor.runtime.attention import Attention, Beat, Look
@@ -20,8 +21,10 @@ from pitwatch.video.frame import Frame
 
 _EARLY = 0.25  # of the period: timestamps jitter, and a frame just short of due is the best one
 _GLIMPSE = 0.5  # of the least score: enough to keep looking, though not to raise an alarm
+_PRESENT_FOR = 2.0  # seconds, at least
 _CELL = 4  # the most pixels of the network's input, along a side, in one of the thumbnail
 
+Enhance = Callable[[Picture], Picture]
 Seen = tuple[Look, Detections]
 
 
@@ -31,7 +34,7 @@ class Shot:
 
     frame: Frame
     time: float
-    picture: Picture  # the frame in the light that the network gets
+    enhance: Enhance  # its first call may run the lighting head
     thumbnail: Image
     beat: int
     begins_beat: bool
@@ -48,15 +51,15 @@ class Analyser:
     def __init__(self, name: str, camera: Camera, detector: Detector) -> None:
         self.detector = detector
         self.rules = CameraRules(name, camera.zones, detector.classes)
-        self.light = CameraLight(name, detector, camera.lighting)
+        self.light = CameraLight(name, detector, camera.lighting_asked)
         self.warm_for: Size | None = None
         self._camera = camera
         self._watched = class_mask(camera.classes() or detector.classes, detector.classes)
         self._period = 1 / camera.fps if camera.fps else 0.0
         self._due = float("-inf")
         self._beat = Beat(camera.guards_machine)
-        self._enhance: Callable[[Picture], Picture] | None = None
-        self._attention = Attention(None, None)
+        self._enhance: Enhance | None = None
+        self._attention = Attention(None, None, 0)
         self._thumbnail = THUMBNAIL
 
     def wants(self, time: float) -> bool:
@@ -79,16 +82,17 @@ class Analyser:
             detector.look(frame, letterbox, detector.conf)
         self.light.warm_up(frame)
         stillness = Stillness(allows_belts=not camera.guards_machine) if camera.skip_still else None
-        self._attention = Attention(window, stillness)
-        self._thumbnail = Size(*map(max, THUMBNAIL, (side // _CELL for side in whole.scaled)))
+        self._attention = Attention(window, stillness, _present_for(camera))
+        cells = (side // _CELL for side in whole.scaled)
+        self._thumbnail = Size(*map(max, THUMBNAIL, cells)).rounded_up(4)
         self.warm_for = frame.size
 
     def take(self, frame: Frame, time: float) -> Shot:
         """For a wanted frame of the size that it is warm for."""
         before, self._enhance = self._enhance, self.light.follow(frame, time)
         begins = self._beat.advance(time, at_once=self._enhance is not before)
-        picture, thumbnail = self._enhance(frame), frame.thumbnail(self._thumbnail)
-        return Shot(frame, time, picture, thumbnail, self._beat.count, begins, self._attention)
+        thumbnail, beat = frame.thumbnail(self._thumbnail), self._beat.count
+        return Shot(frame, time, self._enhance, thumbnail, beat, begins, self._attention)
 
     def look_ahead(self, shot: Shot) -> Seen:
         """Do what `detect` will probably need done, for any number of frames at once."""
@@ -118,7 +122,7 @@ class Analyser:
     def judge(self, shot: Shot, seen: Seen, signals: Signals) -> tuple[Analysis, list[Event]]:
         frame, found = shot.frame, seen[1]
         events = self.rules.update(shot.time, frame.index, frame.size, found, signals)
-        return Analysis(frame, shot.time, found, self.rules.states, shot.picture), events
+        return Analysis(frame, shot.time, found, self.rules.states, shot.enhance), events
 
     def look(self, shot: Shot, look: Look) -> Seen:
         """One run of the network, which changes nothing here. Glimpses are still in it."""
@@ -127,4 +131,10 @@ class Analyser:
         detector, window = self.detector, shot.attention.window
         whole = detector.letterbox(shot.frame.size)
         letterbox = window.letterbox if window and look == "window" else whole
-        return look, detector.look(shot.picture, letterbox, _GLIMPSE * detector.conf)
+        return look, detector.look(shot.enhance(shot.frame), letterbox, _GLIMPSE * detector.conf)
+
+
+def _present_for(camera: Camera) -> float:
+    """Every frame that goes to clear an alarm, or to allow a reset, is really looked at."""
+    least = CLEAR_FOR if camera.guards_machine else _PRESENT_FOR
+    return max([least, *(zone.clear_after for zone in camera.zones.values())])

@@ -16,7 +16,6 @@ Look = Literal["whole", "window", "none"]
 
 # Seconds.
 BEAT, GUARDING_BEAT = 0.5, 0.25  # the longest from one whole look to the next
-PRESENT_FOR = 2.0  # after the last sign of anyone, with no frame skipped
 WHOLE_FOR = 1.0  # after the last sign of someone too large for the window
 
 _JITTER = 0.1  # of the time between frames
@@ -46,9 +45,15 @@ class Beat:
 
 
 class Attention:
-    """For each frame in order: `choose`, and then `saw` unless the choice was "none"."""
+    """For each frame in order: `choose`, and then `saw` unless the choice was "none".
 
-    def __init__(self, window: Window | None, stillness: Stillness | None) -> None:
+    No frame is skipped for `present_for` seconds after the last sign of anyone.
+    """
+
+    def __init__(
+        self, window: Window | None, stillness: Stillness | None, present_for: float
+    ) -> None:
+        self._present_for = present_for
         self.window = window
         self._stillness = stillness
         self._usual: Look = "window" if window else "whole"
@@ -81,7 +86,7 @@ class Attention:
     def saw(self, time: float, beat: int, thumbnail: Image, anyone: bool) -> None:
         self._beat_seen = beat
         if anyone:
-            self._present_until = time + PRESENT_FOR
+            self._present_until = time + self._present_for
         if self._stillness and anyone:
             self._stillness.occupied()
         elif self._stillness:

@@ -9,6 +9,7 @@ from pitwatch.errors import InputError
 from pitwatch.files import sha256
 from pitwatch.inference import Detector
 from pitwatch.inference.lighting.choice import setting_for
+from pitwatch.inference.selfcheck import passes
 from pitwatch.monitor.runtime.state import Setup
 from pitwatch.monitor.site import Site
 from pitwatch.video.live import probe
@@ -26,6 +27,8 @@ def load_setup(site: Site, open_detector: OpenDetector) -> Setup:
             raise site.origin.error(("cameras", name, "source"), str(error)) from None
     detector = open_detector(site.model, site.size, site.conf)
     site.check_classes(detector.classes)
+    if detector.info.self_check and not all(camera.is_file for camera in site.cameras.values()):
+        _check_answers(site, open_detector)
     for name, camera in site.cameras.items():
         try:
             setting_for(detector.info, camera.lighting)
@@ -33,6 +36,16 @@ def load_setup(site: Site, open_detector: OpenDetector) -> Setup:
             raise site.origin.error(("cameras", name, "lighting"), str(error)) from None
     detector = detector.with_settings(classes=site.classes() or None)
     return Setup(site, detector, sha256(site.model), site.origin.sha256)
+
+
+def _check_answers(site: Site, open_detector: OpenDetector) -> None:
+    """On an engine of its own, so that the check's program does not stay in memory."""
+    if not passes(open_detector(site.model, None, None)):
+        raise site.origin.error(
+            ("model",),
+            f"On this machine {site.model} gives other answers than where it was made in INT8, so "
+            "it may see nobody. Use a float export here",
+        )
 
 
 def sees_alike(old: Setup, new: Setup) -> bool:

@@ -141,12 +141,14 @@ class Monitor:
         self._note("view_accepted", "its next good picture is the reference", camera)
         watch.accept_view(self.clock())
 
-    def accept_timing(self, camera: str) -> None:
+    def accept_timing(self, camera: str, by: str) -> None:
         """Someone has seen that the camera's picture is live, which its timestamps cannot show."""
         watch = self._watch(camera)
         if "offline" in watch.state.faults:
             raise InputError(f"The camera '{camera}' is offline, so its picture cannot be live.")
-        self._note("timing_accepted", "its picture was seen to be live", camera)
+        if "late" not in watch.state.faults:
+            raise InputError(f"The camera '{camera}' is not late, so there is nothing to clear.")
+        self._note("timing_accepted", f"by {by}, who saw that its picture is live", camera)
         watch.accept_timing(self.clock())
 
     def emit(self, event: Event) -> None:

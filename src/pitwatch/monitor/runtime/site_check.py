@@ -58,7 +58,9 @@ def _check_camera(site: Site, detector: Detector, name: str) -> CameraCheck:
         return CameraCheck(name, str(source), problem=str(error))
 
     frame = seen.frame
-    detections = detector(CameraLight(name, detector, camera.lighting).follow(frame, 0)(frame))
+    detections = detector(
+        CameraLight(name, detector, camera.lighting_asked).follow(frame, 0)(frame)
+    )
     rules = CameraRules(name, camera.zones, detector.classes)
     rules.update(0, 0, frame.size, detections)
     size = frame.size.fitted_in(_TILE)

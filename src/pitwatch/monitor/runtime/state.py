@@ -37,7 +37,7 @@ class Analysis:
     arrived: float  # on the monitor's clock, before decoding; for a file, the frame's own time
     detections: Detections
     zones: Mapping[str, ZoneState]
-    lit: Picture | None = None  # the frame as enhanced for the network
+    enhance: Callable[[Picture], Picture] | None = None  # what the network saw it through
 
 
 @dataclass(frozen=True, eq=False)

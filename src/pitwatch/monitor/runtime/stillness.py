@@ -2,13 +2,16 @@
 
 from collections import deque
 from functools import reduce
+from typing import cast
 
 import cv2
 import numpy as np
 
+from pitwatch.boxes import Bools
 from pitwatch.images import Image
 
-VISIBLE = 8  # levels, in the mean of a thumbnail's pixel: more than noise, less than any miner
+# The change in a thumbnail's pixel that counts, for each level that it had. The dark shows less.
+_VISIBLE = np.clip(np.arange(256) // 4, 2, 8).astype(np.uint8)
 
 _PERIOD, _PERIODS = 2.0, 3  # a place is restless once it has swung in each; a passer-by makes two
 _LONGEST_STEP = 0.5  # seconds that one picture can account for
@@ -53,16 +56,16 @@ class Stillness:
 
     def _expect(self, seen: Image) -> tuple[Image, Image]:
         if not (self._swings and self._swings.usual):
-            return seen, np.full_like(seen, VISIBLE)
-        middle, allowed = self._swings.usual
-        return np.where(allowed > VISIBLE, middle, seen), allowed
+            return seen, _visible(seen)
+        restless, middle, allowed = self._swings.usual
+        return np.where(restless, middle, seen), np.where(restless, allowed, _visible(seen))
 
 
 class _Swings:
-    """`usual` is the middle of each pixel's range of late, and how far from that it may stray."""
+    """`usual` is which pixels are restless, their range's middle, and how far they may stray."""
 
     def __init__(self) -> None:
-        self.usual: tuple[Image, Image] | None = None
+        self.usual: tuple[Bools, Image, Image] | None = None
         self._periods: deque[tuple[Image, Image]] = deque(maxlen=_PERIODS)
         self.restart()
 
@@ -87,19 +90,25 @@ class _Swings:
         self.usual = self._find_usual() if len(self._periods) == _PERIODS else None
         return True
 
-    def _find_usual(self) -> tuple[Image, Image] | None:
+    def _find_usual(self) -> tuple[Bools, Image, Image] | None:
         # Only what all periods share, so that what happened in one widens nothing.
         least_swing = reduce(cv2.min, (cv2.subtract(high, low) for low, high in self._periods))
-        restless = least_swing > VISIBLE
+        restless = least_swing > _visible(self._periods[-1][1])
         if restless[: len(restless) // 3].mean() > _MOST_RESTLESS:
             return None
         # A few seconds show one pixel little of its range, so its restless neighbours' count too.
         lows = (cv2.erode(np.where(restless, low, 255), _AROUND) for low, _ in self._periods)
         highs = (cv2.dilate(np.where(restless, high, 0), _AROUND) for _, high in self._periods)
         low, high = reduce(cv2.max, lows), reduce(cv2.min, highs)
-        allowed = cv2.convertScaleAbs(cv2.subtract(high, low), alpha=_SWINGS_ALLOWED, beta=VISIBLE)
+        allowed = cv2.convertScaleAbs(
+            cv2.subtract(high, low), alpha=_SWINGS_ALLOWED, beta=int(_VISIBLE[-1])
+        )
         middle = cv2.addWeighted(low, 0.5, high, 0.5, 0)
-        return np.asarray(middle, np.uint8), np.where(restless, allowed, np.uint8(VISIBLE))
+        return restless, cast(Image, middle), cast(Image, allowed)
+
+
+def _visible(picture: Image) -> Image:
+    return cast(Image, cv2.LUT(picture, _VISIBLE))
 
 
 def _flat(picture: Image) -> Image:

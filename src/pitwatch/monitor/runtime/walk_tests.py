@@ -37,7 +37,7 @@ def walk_setup(setup: Setup, place: Place) -> str | None:
     source = None if camera.health.fixed_view else str(parse_source(camera.source))
     shape = zone.model_dump(mode="json", include={"points", "classes", "judge_by"})
     facts = [setup.model_hash, setup.detector.conf, setup.detector.size, shape, source]
-    facts.append(str(setting_for(setup.detector.info, camera.lighting)))
+    facts.append(str(setting_for(setup.detector.info, camera.lighting_asked)))
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
@@ -173,7 +173,7 @@ class WalkTests:
 
     def _as_kept(self, analysis: Analysis) -> Image:
         """Just as the engine sees it."""
-        picture = analysis.lit or analysis.frame
+        picture = analysis.enhance(analysis.frame) if analysis.enhance else analysis.frame
         return picture.pixels(self._detector.letterbox(picture.size).scaled)
 
     def _finds_walker(self, walk: _Walk, image: Image) -> bool:

@@ -16,6 +16,9 @@ cameras:
     # file, name an environment variable: "rtsp://admin:${TAIL_PASSWORD}@192.0.2.20/stream"
     source: rtsp://192.0.2.20/stream
     # fps: 10                     # analyse at most this many frames a second
+    # crop: false                 # look at the whole of each frame, not only round the zones
+    # skip_still: false           # run the network even when nothing has changed
+    # lighting: off               # or auto, or CLIP,GRID (default: auto if the model can choose)
     # health: {fixed_view: false} # for a camera that rides on a support
     zones:
       approach:

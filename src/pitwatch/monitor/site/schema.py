@@ -18,7 +18,7 @@ from pydantic import (
 
 from pitwatch.boxes import Size
 from pitwatch.errors import InputError, suggest
-from pitwatch.inference.lighting.enhancement import Setting, parse_setting
+from pitwatch.inference.lighting.enhancement import OFF, Setting, parse_setting
 from pitwatch.monitor.site.health import Health
 from pitwatch.monitor.site.machines import Machines, signal_names
 from pitwatch.monitor.site.origin import Origin
@@ -92,6 +92,11 @@ class Camera(Section):
     @property
     def guards_machine(self) -> bool:
         return any(zone.stops for zone in self.zones.values())
+
+    @property
+    def lighting_asked(self) -> Setting | None:
+        """None for the model's default. A guard's is off: a walk test vouches for one setting."""
+        return self.lighting or (OFF if self.guards_machine else None)
 
     def classes(self) -> list[str]:
         """Every class that its rules look for."""
