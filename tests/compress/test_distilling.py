@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 from pitwatch.workshop.distilling.cost import Work
 from pitwatch.workshop.distilling.cuts import Importance, cheapest_cut
 from pitwatch.workshop.distilling.loss import answer_losses, centred_rows, feature_loss
-from pitwatch.workshop.distilling.refit import refit
 from pitwatch.workshop.nets.groups import prunable_groups
 from pitwatch.workshop.nets.yolov8 import SCALES, yolov8
-from pitwatch.workshop.pruning.cutting import cut
-from tests.support.networks import GRAPHS, outputs, random_model
+from tests.support.networks import GRAPHS, random_model
 
 NANO = yolov8(SCALES["n"], 2)
 BY_FLOPS = np.array([2.0, 0, 0, 0])
@@ -86,16 +84,3 @@ def test_cuts_go_where_the_time_is():
 
     # An engine that is slow to write makes the large, early maps the dear ones.
     assert strides_cut(np.array([0, 1.0, 0, 0])) < strides_cut(BY_FLOPS)
-
-
-def test_a_refit_makes_a_channel_that_copies_another_cheap_to_cut():
-    network, images = random_model().network, torch.rand(4, 3, 96, 96)
-    for value in network.unit("stage8").state_dict().values():
-        if value.ndim:
-            value[-1] = value[0]
-    group = group_of(network.graph, "stage8")
-    kept = {group: torch.arange(group.width - 1)}
-    expected, plain = outputs(network, images), outputs(cut(network, kept), images)
-    refit(network, kept, images)
-    refitted = outputs(cut(network, kept), images)
-    assert (refitted[1] - expected[1]).abs().mean() < 0.2 * (plain[1] - expected[1]).abs().mean()

@@ -79,7 +79,7 @@ def from_footage(footage: Sequence[Sequence[Path]], teacher: Detector) -> Materi
         for part, start, end in zip(parts, ends, ends[1:], strict=False):
             part += source[start:end]
     steering, reporting = (
-        list(_model_labelled(spread(part, _MOST_STEERING), teacher)) for part in parts[1:]
+        list(model_labelled(spread(part, _MOST_STEERING), teacher)) for part in parts[1:]
     )
     if not all(any(len(sample.boxes) for sample in part) for part in (steering, reporting)):
         raise InputError(
@@ -125,7 +125,7 @@ def _unlabelled(path: Path, classes: Sequence[str]) -> Sample:
     return Sample(path, *no_boxes, labelled=np.zeros(len(classes), bool))
 
 
-def _model_labelled(paths: Sequence[Path], teacher: Detector) -> Iterator[Sample]:
+def model_labelled(paths: Sequence[Path], teacher: Detector) -> Iterator[Sample]:
     for path, (image, found) in zip(paths, teacher.stream(map(read_image, paths)), strict=True):
         boxes, crowd = found.boxes / size_of(image).xyxy, np.zeros(len(found), bool)
         yield Sample(path, boxes, found.class_ids, crowd, np.ones(len(teacher.classes), bool))

@@ -3,7 +3,7 @@
 import base64
 import platform
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +13,8 @@ import jinja2
 import numpy as np
 
 from pitwatch.boxes import Detections, Size
-from pitwatch.drawing.overlays import detection_marks
+from pitwatch.drawing.colours import RED
+from pitwatch.drawing.overlays import Mark, detection_marks
 from pitwatch.drawing.plots import figure, line_colour
 from pitwatch.drawing.sheets import Tile, contact_sheet
 from pitwatch.evaluation.detections import Evaluation
@@ -24,7 +25,7 @@ from pitwatch.workshop.compress.outcome import Outcome
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.pruning.report import draw_channels
 
-_IMAGES_SHOWN = 8
+_IMAGES_SHOWN, _LOST_WEIGHT = 8, 4
 _INT8_FLAGS = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp", "i8mm")
 
 
@@ -41,7 +42,7 @@ def write_report(
         _plot_candidates(curve, outcome)
         draw_channels(models[0].network.graph, models[1].network.graph, channels)
         if tiles := list(_differences(*evaluations, outcome.chosen.threshold)):
-            write_image(sheet, contact_sheet(tiles, tile_size=Size(360, 300)))
+            write_image(sheet, contact_sheet(tiles, columns=2, tile_size=Size(560, 420)))
         pictures = {
             name: base64.b64encode(file.read_bytes()).decode()
             for name, file in {"curve": curve, "channels": channels, "sheet": sheet}.items()
@@ -78,22 +79,29 @@ def _plot_candidates(path: Path, outcome: Outcome) -> None:
 
 
 def _differences(before: Evaluation, after: Evaluation, threshold: float) -> Iterator[Tile]:
-    """Pairs of tiles. A label that only the parent finds counts most."""
+    """Pairs of tiles. A label that only the parent finds counts most, and is marked in red."""
     weights: Counter[int] = Counter()
+    lost: defaultdict[int, list[Mark]] = defaultdict(list)
     for name, old in before.matches.items():
         new = after.matches[name]
         was, now = old.missed_at(threshold), new.missed_at(threshold)
-        weights.update(4 * old.labels["image"][now & ~was].tolist())
+        for label in old.labels[now & ~was]:
+            lost[int(label["image"])].append(Mark(label["box"], f"lost {name}", RED))
+            weights[int(label["image"])] += _LOST_WEIGHT
         weights.update(old.labels["image"][was & ~now].tolist())
         false = [Counter(one.false_at(threshold)["image"].tolist()) for one in (old, new)]
         weights.update((false[1] - false[0]).keys())
+
+    def marks(evaluation: Evaluation, image: int) -> list[Mark]:
+        rows = evaluation.tables.detections
+        rows = rows[(rows["image"] == image) & (rows["score"] >= np.float32(threshold))]
+        found = Detections(rows["box"], rows["score"], rows["class_id"])
+        return detection_marks(found, evaluation.tables.classes)
+
     for index, _ in weights.most_common(_IMAGES_SHOWN):
-        path = before.tables.paths[index]
-        for caption, evaluation in ((f"Parent: {path.name}", before), ("Result", after)):
-            rows = evaluation.tables.detections
-            rows = rows[(rows["image"] == index) & (rows["score"] >= np.float32(threshold))]
-            found = Detections(rows["box"], rows["score"], rows["class_id"])
-            yield Tile(read_image(path), caption, detection_marks(found, evaluation.tables.classes))
+        image = read_image(path := before.tables.paths[index])
+        yield Tile(image, f"Parent: {path.name}", marks(before, index))
+        yield Tile(image, "Result", [*lost[index], *marks(after, index)])
 
 
 def _machine() -> str:

@@ -75,16 +75,10 @@ def centred_rows(features: Tensor) -> Tensor:
     return rows - rows.mean(0)
 
 
-def least_squares(rows: Tensor, wanted: Tensor, ridge: float) -> Tensor:
-    """The matrix that best maps `rows` to `wanted`. `ridge` is a share of their mean square."""
-    gram = rows.T @ rows
-    gram.diagonal().add_(ridge * gram.diagonal().mean() + 1e-6)
-    mapping: Tensor = torch.linalg.solve(gram, rows.T @ wanted)
-    return mapping
-
-
 def _unexplained(own: Tensor, wanted: Tensor) -> Tensor:
     with torch.no_grad():  # at the best map, the loss does not depend on how that map moves
-        mapping = least_squares(own, wanted, _RIDGE)
+        gram = own.T @ own
+        gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-6)
+        mapping = torch.linalg.solve(gram, own.T @ wanted)
     error = F.mse_loss(own @ mapping, wanted, reduction="sum")
     return error / wanted.square().sum().clamp(min=1e-6)

@@ -103,7 +103,7 @@ class Tutor:
         if not kept:  # nothing is left to cut
             round_.target = cost.share
             return
-        self._model = self._model.changed(self._student.cut_to(kept))
+        self._model = self._model.changed(self._student.network(kept))
         self._student = Student(self._model.network, round_.fading, method, self._room.hardware)
         self._cost = Cost(cost.share - saved, cost.prices)
         passed_a_timing = due // _CUTS_BETWEEN_TIMINGS > round_.cuts // _CUTS_BETWEEN_TIMINGS

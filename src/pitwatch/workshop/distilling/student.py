@@ -1,6 +1,5 @@
 """A network that learns from lessons, while it is cut and its activations fade into ReLU."""
 
-from collections import deque
 from collections.abc import Collection, Mapping
 
 import torch
@@ -11,7 +10,6 @@ from pitwatch.workshop.distilling.cuts import Importance
 from pitwatch.workshop.distilling.lessons import Lesson
 from pitwatch.workshop.distilling.loss import answer_losses, feature_loss
 from pitwatch.workshop.distilling.method import Method
-from pitwatch.workshop.distilling.refit import refit
 from pitwatch.workshop.nets.groups import Group
 from pitwatch.workshop.nets.heads import decode
 from pitwatch.workshop.nets.network import Network
@@ -20,7 +18,6 @@ from pitwatch.workshop.training.descent import Descent
 from pitwatch.workshop.training.hardware import Hardware
 
 _RATE = 1e-3
-_BATCHES_TO_REFIT = 3
 
 
 class _Fading(nn.Module):
@@ -63,11 +60,9 @@ class Student:
             self._network.unit(name).activation = self._fade
         self.importance = Importance(self._network)
         self.steps = 0
-        self._recent: deque[Tensor] = deque(maxlen=_BATCHES_TO_REFIT)
 
     def learn(self, lesson: Lesson, rate_share: float, faded: float) -> dict[str, float]:
         self._fade.share = faded
-        self._recent.append(lesson.images)
         with self._hardware.autocast():
             features = self._network.features(lesson.images)
         prediction = decode(self._network.graph, features)
@@ -78,12 +73,6 @@ class Student:
         self.steps += 1
         return losses
 
-    def network(self) -> Network:
-        """Its averaged weights, on the CPU."""
-        return cut(self._descent.average, {})
-
-    def cut_to(self, kept: Mapping[Group, Tensor]) -> Network:
-        """With only the `kept` channels of those groups. This student is then spent."""
-        if self._method.refit:
-            refit(self._network, kept, torch.cat(list(self._recent)))
-        return cut(self._network, kept)
+    def network(self, kept: Mapping[Group, Tensor] | None = None) -> Network:
+        """Its averaged weights, on the CPU, with only the `kept` channels of those groups."""
+        return cut(self._descent.average, kept or {})

@@ -15,7 +15,7 @@ def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
 
     A group that keeps none takes its branch with it, as far as the next sum or concatenation.
     """
-    masks = remaining_channels(network.graph, kept)
+    masks = _masks(network.graph, kept)
     smaller = Network(_remainder(network.graph, masks))
     for name in smaller.graph.convs:
         kept_inputs = masks[network.graph.convs[name].inputs[0]]
@@ -32,11 +32,11 @@ def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
 
 def lost_with(graph: Graph, group: Group) -> set[str]:
     """The convolutions that would go if `group` kept no channel."""
-    masks = remaining_channels(graph, {group: torch.zeros(0, dtype=torch.int64)})
+    masks = _masks(graph, {group: torch.zeros(0, dtype=torch.int64)})
     return {name for name in graph.convs if not masks[name].any()}
 
 
-def remaining_channels(graph: Graph, kept: Mapping[Group, Tensor]) -> dict[str, Tensor]:
+def _masks(graph: Graph, kept: Mapping[Group, Tensor]) -> dict[str, Tensor]:
     """For each node, which of its channels remain."""
     chosen = {name: channels for group, channels in kept.items() for name in group.convs}
     masks = {INPUT: torch.ones(3, dtype=torch.bool)}
