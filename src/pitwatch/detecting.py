@@ -16,7 +16,7 @@ from pitwatch.images import Image, Picture, Still, is_image, list_images, read_i
 from pitwatch.inference import Detector
 from pitwatch.inference.lighting.camera import CameraLight
 from pitwatch.inference.lighting.choice import choose_by_folder, setting_for
-from pitwatch.inference.lighting.enhancement import Setting
+from pitwatch.inference.lighting.enhancement import Enhancement, Setting
 from pitwatch.parallel import ordered_map
 from pitwatch.progress import track
 from pitwatch.video.files import VideoWriter, frame_rate, list_videos, read_frames
@@ -53,10 +53,7 @@ def detect(
             inside = root / save.resolve().relative_to(root.resolve())
             images, videos = ([f for f in fs if inside not in f.parents] for fs in (images, videos))
     tally = Tally()
-    enhancements = choose_by_folder(detector, setting, ((str(f.parent), f) for f in images))
-    if setting == "auto":
-        for folder, enhancement in enhancements.items():
-            log.info("%s: the lighting is set to %s.", folder, enhancement)
+    enhancements = _enhancements(detector, setting, images)
 
     def target(path: Path) -> Path | None:
         return save / path.relative_to(root) if save else None
@@ -98,6 +95,15 @@ def _files(source: Path) -> tuple[Path, list[Path], list[Path]]:
     if not images and not videos:
         raise InputError(f"{source} holds no images or videos.")
     return source, images, videos
+
+
+def _enhancements(
+    detector: Detector, setting: Setting, images: Sequence[Path]
+) -> dict[str, Enhancement]:
+    chosen = choose_by_folder(detector, setting, ((str(path.parent), path) for path in images))
+    for folder, enhancement in chosen.items() if setting == "auto" else ():
+        log.info("%s: the lighting is set to %s.", folder, enhancement)
+    return chosen
 
 
 def _in_video(
