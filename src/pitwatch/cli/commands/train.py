@@ -20,6 +20,7 @@ def command(
             metavar="MODEL",
             help="A .safetensors, .pt, .weights or .cfg file, or a name such as yolov8n or "
             "yolov3-tiny to start from nothing.",
+            callback=options.within_limits,
         ),
     ],
     data: options.DataOption,
