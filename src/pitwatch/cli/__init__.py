@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import their work lazily, to start fast."""
 
+import atexit
+import gc
 import importlib
 import logging
 import pkgutil
@@ -58,6 +60,7 @@ class _StderrHandler(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or the exit spends a third of a second collecting PyTorch
     log = logging.getLogger("pitwatch")
     log.setLevel(logging.INFO)
     log.handlers = [_StderrHandler()]
