@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 PITWATCH = (sys.executable, "-m", "pitwatch")
@@ -34,8 +36,8 @@ class Timed:
         return "".join(line for _, line in self.lines)
 
 
-def run_timed(*command, cwd=None):
-    """Run a program to its end; its stderr is shown, its stdout kept."""
+def run_timed(*command, cwd=None, status=0):
+    """Run a program to its end; its stderr is shown, its stdout kept. It must give `status`."""
     started = time.monotonic()
     with subprocess.Popen(
         [str(part) for part in command],
@@ -45,12 +47,22 @@ def run_timed(*command, cwd=None):
         env=os.environ | PEER_ENVIRONMENT,
     ) as process:
         lines = [(time.monotonic() - started, line) for line in process.stdout]
-        _, status, usage = os.wait4(process.pid, 0)
+        _, ending, usage = os.wait4(process.pid, 0)
     cpu_seconds = usage.ru_utime + usage.ru_stime
     timed = Timed(time.monotonic() - started, cpu_seconds, usage.ru_maxrss / 1024, lines)
-    if status:
+    if os.waitstatus_to_exitcode(ending) != status:
         sys.exit(f"{timed.output}\nFailed: {' '.join(map(str, command))}")
     return timed
+
+
+def median_seconds(call, most=25):
+    """Of as many calls as begin within a third of a second."""
+    times = []
+    while len(times) < most and sum(times) < 1 / 3:
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
 
 
 def evaluate(model, data, *options):
@@ -59,7 +71,7 @@ def evaluate(model, data, *options):
 
 
 def print_markdown(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 

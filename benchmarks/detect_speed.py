@@ -36,14 +36,14 @@ def our_export(shared, work):
     return model
 
 
-def peer_export(peer, shared, work, size, int8):
+def peer_export(peer, shared, work, size, int8, name="yolov8n"):
     """The peer's exports have one fixed size."""
     folder = work / "{}x{}".format(*size)
-    model = folder / f"yolov8n{'_int8' * int8}_openvino_model"
+    model = folder / f"{name}{'_int8' * int8}_openvino_model"
     if not model.exists():
         shutil.copytree(shared / "data/ppe/valid/images", folder / "images", dirs_exist_ok=True)
         (folder / "data.yaml").write_text("train: images\nval: images\nnc: 80\n")
-        weights = shutil.copy(shared / "weights/yolov8n.pt", folder)
+        weights = shutil.copy(shared / f"weights/{name}.pt", folder)
         run_timed(peer, PEER_SCRIPTS / "export.py", weights, *size, *[folder / "data.yaml"] * int8)
     return model
 

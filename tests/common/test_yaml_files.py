@@ -65,6 +65,13 @@ def test_a_document_past_the_limits_is_refused(text):
         parse_yaml(text, PATH)
 
 
+def test_the_limits_hold_in_yaml_that_only_ruamel_reads():
+    start = "a: &皮带 1\n"  # libyaml stops at this name
+    assert parse_yaml(start + "b: *皮带", PATH)["b"] == 1
+    with pytest.raises(InputError, match="past the limit"):
+        parse_yaml(start + BOMB, PATH)
+
+
 def test_a_tag_runs_no_code(tmp_path):
     with suppress(InputError):
         parse_yaml(f"!!python/object/apply:os.mkdir ['{tmp_path}/made']", PATH)

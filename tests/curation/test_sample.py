@@ -7,6 +7,7 @@ from pycocotools.coco import COCO
 
 from pitwatch.boxes import Detections
 from pitwatch.curation.footage import find_recordings
+from pitwatch.curation.interest import changed, count_changed
 from pitwatch.curation.sampling import sample_frames
 from pitwatch.images import read_image
 from pitwatch.video.files import VideoWriter
@@ -168,3 +169,8 @@ def test_a_mistake_leaves_nothing(extra, message, cli, tmp_path):
     assert outcome.status == 2
     assert message in outcome.err
     assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+
+
+def test_changed_cells_are_counted_alike_in_bulk():
+    rows = np.random.default_rng(0).integers(0, 40, (70, 64 * 48), np.uint8)
+    assert count_changed(rows, rows[3]).tolist() == changed(rows, rows[3]).sum(axis=1).tolist()

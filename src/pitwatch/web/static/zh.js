@@ -195,6 +195,8 @@ export const WORDS = {
   "Reload": "重新加载",
   "Reload refused": "重新加载被拒",
   "View accepted": "已接受新视角",
+  "Timing in doubt": "画面实时性存疑",
+  "Timing accepted": "已确认画面实时",
   "Acknowledged": "已确认",
   "Shelved": "已搁置",
   "Unshelved": "已取消搁置",
