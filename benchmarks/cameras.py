@@ -1,0 +1,222 @@
+"""Cameras on one box: pitwatch beside Ultralytics and supervision, on live RTSP."""
+
+import argparse
+import json
+import pickle
+from pathlib import Path
+from statistics import mean
+
+from benchmarks import camera_quality as quality
+from benchmarks import camera_scenes as scenes
+from benchmarks.camera_quality import SIXTHS, WHOLE, input_size, mistakes
+from benchmarks.camera_runs import run_decoding, run_ours, run_peer, run_rush, sending, site_of
+from benchmarks.camera_scenes import D1, HD, as_clip
+from benchmarks.camera_steps import network_share, small_levers
+from benchmarks.common import PITWATCH, add_peer_option, print_markdown, run_timed, shared_folder
+from pitwatch.api import open_detector
+from pitwatch.files import sha256
+
+PARTS = ("quality", "busy", "quiet", "1080p", "load", "steps")
+PEER_CAMERAS = 2  # as many as one core is sure to keep up with
+_SETTLE, _LEARN_BELT = 2, 11  # seconds before a run is measured
+_HEADER = (
+    "Run",
+    "Cameras",
+    "fps",
+    "CPU ms",
+    "Would carry",
+    "Times the peer",
+    "MB",
+    "Looks",
+    "Faults",
+)
+
+
+def table(header, rows):
+    print()
+    print_markdown(header, rows)
+
+
+def row(name, run, peer=None):
+    looks = ", ".join(
+        f"{look} {count / run.looks.total():.0%}" for look, count in run.looks.items()
+    )
+    figures = (f"{run.fps:.1f}", f"{run.ms:.2f}", f"{run.carried:.1f}")
+    gain = f"{peer.ms / run.ms:.2f}" if peer else ""
+    print(f"    {name}: {run.ms:.2f} ms", flush=True)
+    return name, run.cameras, *figures, gain, f"{run.megabytes:.0f}", looks, " ".join(run.faults)
+
+
+class Benchmark:
+    def __init__(self, options):
+        self.model, self.stock, self.python = options.model, options.stock, options.peer
+        self.seconds, self.shared, self.work = options.seconds, shared_folder(), options.work
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.busy, self.quiet = (
+            {size: make(self.shared, self.work, size) for size in (D1, HD)}
+            for make in (scenes.busy, scenes.quiet)
+        )
+        self.still = scenes.quiet(self.shared, self.work, D1, belt=False)
+        kept = self.work / f"quality-{sha256(self.model)[:12]}.pickle"
+        if not kept.exists():
+            kept.write_bytes(pickle.dumps(self._match_quality()))
+        self.width, self.ours, self.tried = pickle.loads(kept.read_bytes())
+        self.rivals = quality.rivals(self.tried, self.ours)
+        self.peer = self.rivals[0]  # until `busy` finds the cheapest
+        for rival in self.rivals:
+            self._export(rival, HD)
+
+    def _match_quality(self):
+        detector = open_detector(self.model)
+        width = quality.our_width(detector, scenes.busy(self.shared, self.work, D1, "first"))
+        ours = quality.our_quality(detector, self.busy[D1], width)
+        places = self.python, self.shared, self.work
+        return width, ours, [[*quality.peers_up_to(*places, w, ours)] for w in quality.PEER_WEIGHTS]
+
+    def _export(self, peer, frame):
+        size = input_size(peer.width, frame)
+        return quality.peer_export(self.python, self.shared, self.work, peer.weights, size), size
+
+    def _run_peer(self, peer, senders, frame):
+        model, size = self._export(peer, frame)
+        return run_peer(self.python, model, size, peer.conf, senders[:PEER_CAMERAS], self.seconds)
+
+    def _run_ours(self, senders, zones, *, quiet=False, model=None, width=None, **settings):
+        with site_of(model or self.model, width or self.width, senders, zones, **settings) as site:
+            # A quiet run lasts as long as its clip, so that it holds the one visit.
+            timing = (_LEARN_BELT, scenes.QUIET_SECONDS) if quiet else (_SETTLE, self.seconds)
+            return run_ours(site, *timing)
+
+    def part_quality(self):
+        """Nothing here is a timing."""
+        named = [(f"pitwatch at {input_size(self.width, D1)}", self.ours)]
+        named += [(peer, peer.quality) for peers in self.tried for peer in peers]
+        table(
+            ("Detector", "AP50", "Incidents", "Missed", "Mistakes"),
+            (
+                (
+                    name,
+                    f"{100 * q.ap50:.1f}",
+                    q.alarms.incidents,
+                    len(q.alarms.missed),
+                    mistakes(q.alarms),
+                )
+                for name, q in named
+            ),
+        )
+        header = ("Scene", "Savings", "Incidents", "Missed", "False", "Mean delay", "Worst delay")
+        table(header, self._audits())
+
+    def _audits(self):
+        detector = open_detector(self.model, size=self.width, classes=["person"])
+        neither = {"crop": False, "skip_still": False}
+        cases = [("busy", self.busy[D1], SIXTHS), ("quiet", self.quiet[D1], [WHOLE, *SIXTHS[3:5]])]
+        for scene, video, zones in cases:
+            for name, keys in ("neither", neither), ("crop", {"skip_still": False}), ("both", {}):
+                score = quality.audit_zones(self.model, detector, video, zones, **keys)
+                delays = (f"{how(score.delays or [0]):.2f}" for how in (mean, max))
+                yield scene, name, score.incidents, len(score.missed), len(score.false), *delays
+
+    def part_busy(self):
+        with sending(as_clip(self.busy[D1])) as senders:
+            runs = [(self._run_peer(peer, senders, D1), peer) for peer in self.rivals]
+            rows = [row(f"Peer: {peer}", run) for run, peer in runs]
+            best, self.peer = min(runs, key=lambda pair: pair[0].ms)
+            cheapest = next(p for p in self.tried[0] if p.quality.alarms_as_well_as(self.ours))
+            if cheapest not in self.rivals:
+                rows.append(
+                    row(f"Peer by alarms alone: {cheapest}", self._run_peer(cheapest, senders, D1))
+                )
+            stock = {"model": self.stock, "width": self.peer.width, "count": PEER_CAMERAS}
+            cases = {
+                "Stock yolov8n at the peer's input": ([WHOLE], stock),
+                "Whole-frame zone": ([WHOLE], {}),
+                "A sixth, cropping only": (SIXTHS, {"skip_still": False}),
+                "A sixth": (SIXTHS, {}),
+            }
+            for name, (zones, settings) in cases.items():
+                rows.append(row(name, self._run_ours(senders, zones, **settings), best))
+        table((f"Busy, {D1}", *_HEADER[1:]), rows)
+
+    def part_quiet(self):
+        with sending(as_clip(self.quiet[D1])) as senders:
+            peer = self._run_peer(self.peer, senders, D1)
+            rows = [
+                row("Peer", peer),
+                row("Decoding alone", run_decoding(senders, self.seconds), peer),
+                row("No skipping", self._run_ours(senders, [WHOLE], skip_still=False), peer),
+                row("Whole-frame zone", self._run_ours(senders, [WHOLE], quiet=True), peer),
+                row("As a stop zone", self._run_ours(senders, [WHOLE], stops=True), peer),
+            ]
+        table((f"Quiet, {D1}", *_HEADER[1:]), rows)
+
+    def part_1080p(self):
+        for name, videos in ("Busy", self.busy), ("Quiet", self.quiet):
+            with sending(as_clip(videos[HD])) as senders:
+                peer = self._run_peer(self.peer, senders, HD)
+                ours = self._run_ours(senders, [WHOLE], quiet=videos is self.quiet)
+                rows = [row("Peer", peer), row("Whole-frame zone", ours, peer)]
+                if videos is self.quiet:
+                    rows.append(row("Decoding alone", run_decoding(senders, self.seconds), peer))
+            table((f"{name}, {HD}", *_HEADER[1:]), rows)
+
+    def part_load(self):
+        """More and more busy cameras, up to what `bench --site` promises and past it."""
+        with sending(as_clip(self.busy[D1])) as senders:
+            with site_of(self.model, self.width, senders, [WHOLE], count=2) as site:
+                promised = json.loads(
+                    run_timed(*PITWATCH, "bench", "--site", site, "--json").output
+                )
+            most = promised["cameras"]
+            counts = sorted({PEER_CAMERAS, most // 2, most, round(1.25 * most)})
+            rows = [row(f"{n} cameras", self._run_ours(senders, [WHOLE], count=n)) for n in counts]
+        table((f"Busy, where bench --site says {most}", *_HEADER[1:]), rows)
+        table(("Stop zones", "Alarms", "Faults", "Worst, s", "Least fps"), self._rushes(most))
+
+    def _rushes(self, most):
+        empty, crowded = scenes.before_and_during_visit(self.still)
+        for count in (most, round(1.6 * most)):
+            with (
+                sending(empty) as senders,
+                site_of(self.model, self.width, senders, [WHOLE], count, stops=True) as site,
+            ):
+                delays, fps = run_rush(site, senders, crowded)
+            alarms = sum(rule == "intrusion" for _, rule in delays)
+            worst = max(delay for delay, _ in delays)
+            yield count, alarms, len(delays) - alarms, f"{worst:.2f}", f"{fps:.1f}"
+
+    def part_steps(self):
+        levers = small_levers(self.model, self.width, [self.busy[HD], self.busy[D1]])
+        rows = ((name, f"{ours:.2f}", f"{plain:.2f}") for name, ours, plain in levers)
+        table(("Lever", "CPU ms with", "Without"), rows)
+        cases = [(self.stock, 640), (self.stock, self.peer.width), (self.model, self.width)]
+        table(
+            ("Model", "Input", "Network's share outside decoding"),
+            (
+                (
+                    model.name,
+                    input_size(width, D1),
+                    f"{network_share(model, width, self.busy[D1]):.1%}",
+                )
+                for model, width in cases
+            ),
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_peer_option(parser)
+    parser.add_argument("--model", type=Path, required=True, help="compressed, to find people")
+    parser.add_argument("--stock", type=Path, required=True, help="yolov8n, exported as INT8")
+    parser.add_argument("--work", type=Path, default=Path("out/cameras"))
+    parser.add_argument("--seconds", type=float, default=10, help="measured, in each busy run")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none prepares")
+    options = parser.parse_args()
+    options.work = options.work.resolve()
+    benchmark = Benchmark(options)
+    for part in options.parts:
+        getattr(benchmark, f"part_{part}")()
+
+
+if __name__ == "__main__":
+    main()
