@@ -69,7 +69,7 @@ def vote(detector: Detector, picture: Picture) -> Floats:
         probabilities = cast(LightingEngine, detector.engine).lighting(image)
         if np.isfinite(probabilities).all():
             return probabilities
-    return np.eye(len(head.candidates), dtype=np.float32)[0]
+    return np.array([name == str(OFF) for name in head.candidates], np.float32)
 
 
 def warm_up(detector: Detector, picture: Picture) -> None:

@@ -71,7 +71,7 @@ def _cross_validate(trials: Trials, extra_losses: Floats) -> Evidence:
     return Evidence(choices, allowed, map50)
 
 
-@torch.enable_grad()  # type: ignore[no-untyped-call]
+@torch.enable_grad()
 def _fit(features: Floats, extra_losses: Floats) -> tuple[Tensor, Tensor]:
     """The linear layer with the least expected detection loss.
 
