@@ -14,8 +14,8 @@ def main():
             arguments = write(Path(folder))
             timed = run_timed(*capped(*PITWATCH, *arguments), status=2)
         command = " ".join(word for word in arguments[:2] if isinstance(word, str))
-        rows.append((name, f"`{command}`", f"{timed.seconds:.2f}", f"{timed.peak_megabytes:.0f}"))
-    print_markdown(("Input", "Command", "Seconds", "Peak MB"), rows)
+        rows.append((name, f"`{command}`", f"{timed.seconds:.2f}"))
+    print_markdown(("Input", "Command", "Seconds"), rows)
 
 
 if __name__ == "__main__":
