@@ -57,7 +57,7 @@ def published_network(weights, images):
 def test_the_backbone_computes_what_its_weights_did(weights, tmp_path, cli):
     path, images = tmp_path / "model.safetensors", torch.rand(1, 3, 64, 96)
     save_file(weights, path)
-    model, expected = load_or_build(path, 2), published_network(weights, images)
+    model, expected = load_or_build(path), published_network(weights, images)
     with torch.no_grad():
         found = model.network.features(images)["down32"]
     assert (found - expected).abs().max() < 1e-4 * expected.max()

@@ -71,7 +71,7 @@ def load_or_build(source: Path, class_count: int = len(COCO_CLASSES)) -> Model:
     check_checkpoint(source)
     try:
         if is_resnet(source):
-            return load_resnet18(source, class_count)
+            return load_resnet18(source)
         return _LOADERS[source.suffix.lower()](source)
     except OSError as error:
         raise InputError(f"Cannot read the model {source}: {error.strerror}.") from None

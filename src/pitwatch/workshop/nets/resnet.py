@@ -69,10 +69,10 @@ def is_resnet(path: Path) -> bool:
         return False
 
 
-def load_resnet18(path: Path, class_count: int) -> Model:
-    """Only the backbone is trained."""
+def load_resnet18(path: Path) -> Model:
+    """Only the backbone is trained. Its one class is a placeholder, which training replaces."""
     theirs = load_file(path)
-    graph, names = resnet18(class_count)
+    graph, names = resnet18(1)
     weights = untrained(graph).state_dict()
     try:
         if "layer1.2.conv1.weight" in theirs or "layer1.0.conv3.weight" in theirs:
@@ -87,7 +87,7 @@ def load_resnet18(path: Path, class_count: int) -> Model:
     origin, licence = _PUBLISHED.get(sha256(path), (path.name, "unknown"))
     return Model.of(
         network_from(graph, weights, path),
-        classes=tuple(f"class{index}" for index in range(class_count)),
+        classes=("class0",),
         size=Size(416, 416),
         licence=licence,
         history=(f"Backbone from {origin}",),
