@@ -9,10 +9,11 @@ from contextlib import nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import current_thread, main_thread
+from typing import TYPE_CHECKING, Any, cast
 
 from pitwatch import inference
-from pitwatch.boxes import Detections, Size
+from pitwatch.boxes import Detections, Floats, Size
 from pitwatch.builtin import BUILTIN, model_file
 from pitwatch.errors import InputError, PitwatchError
 from pitwatch.files import atomic_path, require_file
@@ -73,8 +74,23 @@ class Detector(inference.Detector):
             picture = read_image(Path(picture))
         return super().__call__(picture)
 
+    def _candidates(self, image: Image, conf: float) -> tuple[Floats, Floats]:
+        """A loop on the main thread has one picture at a time, so that one gets every core."""
+        if current_thread() is main_thread() and hasattr(self.engine, "candidates_alone"):
+            return cast(tuple[Floats, Floats], self.engine.candidates_alone(image, conf))
+        return super()._candidates(image, conf)
 
-open_detector = Detector  # as the monitor takes it: a function from a model's path to a detector
+
+def open_detector(
+    model: AnyPath,
+    size: Size | None = None,
+    conf: float | None = None,
+    classes: Sequence[str] | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> inference.Detector:
+    """For the commands and the monitor: each call takes one worker, on any thread."""
+    return Detector(model, size, conf, classes, threads, device).with_settings()
 
 
 def describe(model: AnyPath) -> ModelInfo:
@@ -208,7 +224,7 @@ def watch(
 
     run.watch(
         partial(load_site, Path(site)),
-        partial(Detector, device=device),
+        partial(open_detector, device=device),
         events=_path(events),
         save=_path(save),
         listeners=[on_event] if on_event else [],
