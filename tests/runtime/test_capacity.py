@@ -17,7 +17,9 @@ def test_capacity_is_the_usable_cores_over_the_mean_camera():
     capacity = Capacity(4, {"tail": cost(0.2, 0.05), "head": cost(0.1, 0.4)})
     assert (capacity.cameras, capacity.cameras_cropped, capacity.limit) == (8, 10, "decoding")
     assert "smaller stream" in capacity.summary()
-    assert "too many" in Capacity(1, {"tail": cost(0.9, 0.1)}).summary()
+    crowded = Capacity(1, {"tail": cost(0.9, 0.1)}, had=0.3).summary()
+    assert "too many" in crowded
+    assert "other programs" in crowded
 
 
 def test_bench_times_a_sites_live_camera_at_its_own_rate(tmp_path, cli):

@@ -94,9 +94,15 @@ class _Program:
 
 class OpenVinoEngine:
     def __init__(
-        self, core: ov.Core, model: ov.Model, threads: int, cache: ProgramCache | None = None
+        self,
+        core: ov.Core,
+        model: ov.Model,
+        threads: int,
+        cache: ProgramCache | None = None,
+        most_workers: int = MAX_WORKERS,
     ) -> None:
-        self.workers = min(threads, MAX_WORKERS)
+        self.workers = min(threads, most_workers)
+        self._alone = OpenVinoEngine(core, model, threads, cache, 1) if self.workers > 1 else None
         self._core = core
         self._model = model
         self._cache = cache
@@ -125,6 +131,13 @@ class OpenVinoEngine:
             return openvino_graph.boxes_at(outputs, places), scores.take(places, axis=0)
 
         return self._program_for(size_of(image))(image, read)
+
+    def candidates_alone(self, image: Image, least: float) -> tuple[Floats, Floats]:
+        """Sooner, with every core on this one image: for a caller that has no other waiting."""
+        engine = self._alone or self
+        if (size := size_of(image)) in self._programs:
+            engine.prepare(size)
+        return engine.candidates(image, least)
 
     def lighting(self, image: Image) -> Floats:
         """The lighting head is a program of its own, so that no other frame pays for it."""

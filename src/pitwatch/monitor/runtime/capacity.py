@@ -33,6 +33,7 @@ CROWD = 10  # of each class, in every frame
 
 _WATCH_SECONDS = 4.0  # two keyframe intervals
 _AT_ONCE = 8
+_UNDISTURBED = 0.7
 _REMEDIES = {
     "network": "Run `pitwatch compress`, or lower `size` or each camera's `fps`.",
     "decoding": "Use each camera's smaller stream, or lower its bit rate or frame rate.",
@@ -53,6 +54,7 @@ class CameraCost:
 class Capacity:
     cores: int
     costs: dict[str, CameraCost]
+    had: float = 1.0  # the share of the cores' time that the network got while it was timed
 
     @property
     def cameras(self) -> int:
@@ -83,12 +85,17 @@ class Capacity:
             )
         if self.cameras > MAX_CAMERAS:
             lines.append(f"One monitor takes at most {MAX_CAMERAS}.")
+        if self.had < _UNDISTURBED:
+            lines.append(
+                f"The network got only {self.had:.0%} of the cores' time. Unless it runs on "
+                "another device, other programs took the rest: stop them and time again."
+            )
         share = self.shares[self.limit]
         lines.append(f"The limit: {self.limit}, {share:.0%} of the time. {_REMEDIES[self.limit]}")
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
-        named = ("cameras", "cameras_cropped", "cores", "limit", "shares")
+        named = ("cameras", "cameras_cropped", "cores", "had", "limit", "shares")
         costs = {name: vars(cost) for name, cost in self.costs.items()}
         return {key: getattr(self, key) for key in named} | {"costs": costs}
 
@@ -103,17 +110,37 @@ class _Sample:
     cores: dict[str, float]
 
 
+class _Stopwatch:
+    """Times the network by the clock with every worker busy, since they slow each other."""
+
+    wall = cpu = 0.0  # seconds in all
+
+    def network_cores(
+        self, analyser: Analyser, shot: Shot, looks: list[Look], seconds: float
+    ) -> float:
+        """Core-seconds for a frame."""
+        workers = analyser.detector.workers
+        done = ordered_map(partial(analyser.look, shot), cycle(looks), workers)
+        list(islice(done, 2 * workers))
+        count, started, cpu = 0, time.perf_counter(), time.process_time()
+        while (taken := time.perf_counter() - started) < seconds or count < 4 * workers:
+            next(done)
+            count += 1
+        self.wall, self.cpu = self.wall + taken, self.cpu + time.process_time() - cpu
+        return usable_cores() * taken / count
+
+
 def measure_capacity(site: Site, detector: Detector, seconds: float = 4.0) -> Capacity:
     """Read each camera for a moment, then spend about `seconds` in all on the network."""
     cv2.setNumThreads(1)  # as in the monitor
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         samples = list(pool.map(_sample, site.cameras, site.cameras.values()))
-    seconds_each = seconds / len(samples)
+    seconds_each, watch = seconds / len(samples), _Stopwatch()
     costs = {
-        name: _cost(Analyser(name, camera, detector), camera, sample, seconds_each)
+        name: _cost(Analyser(name, camera, detector), camera, sample, seconds_each, watch)
         for (name, camera), sample in zip(site.cameras.items(), samples, strict=True)
     }
-    return Capacity(usable_cores(), costs)
+    return Capacity(usable_cores(), costs, watch.cpu / watch.wall / usable_cores())
 
 
 def _frames(camera: Camera) -> Iterator[Frame]:
@@ -143,29 +170,19 @@ def _sample(name: str, camera: Camera) -> _Sample:
     return _Sample(last, rate, {"decoding": decoding / span, "health": checking / span})
 
 
-def _cost(analyser: Analyser, camera: Camera, sample: _Sample, seconds: float) -> CameraCost:
+def _cost(
+    analyser: Analyser, camera: Camera, sample: _Sample, seconds: float, watch: _Stopwatch
+) -> CameraCost:
     fps = min(sample.rate, camera.fps or sample.rate)
     analyser.warm_up(sample.frame)
     shots = [analyser.take(sample.frame, index / fps) for index in range(20)]
-    whole = cropped = fps * _network_cores(analyser, shots[0], ["whole"], seconds)
+    whole = cropped = fps * watch.network_cores(analyser, shots[0], ["whole"], seconds)
     if shots[0].attention.window:
         looks: list[Look] = ["whole" if shot.begins_beat else "window" for shot in shots]
-        cropped = fps * _network_cores(analyser, shots[0], looks, seconds)
+        cropped = fps * watch.network_cores(analyser, shots[0], looks, seconds)
     others = sample.cores | {"rules": fps * _rule_seconds(analyser, camera, shots)}
     cores = {"network": whole} | others
     return CameraCost(sample.frame.size, round(fps, 1), cores, cropped + sum(others.values()))
-
-
-def _network_cores(analyser: Analyser, shot: Shot, looks: list[Look], seconds: float) -> float:
-    """Core-seconds for a frame, by the clock with every worker busy, as they slow each other."""
-    workers, look = analyser.detector.workers, partial(analyser.look, shot)
-    done = ordered_map(look, cycle(looks), workers)
-    list(islice(done, 2 * workers))
-    count, started = 0, time.perf_counter()
-    while (taken := time.perf_counter() - started) < seconds or count < 4 * workers:
-        next(done)
-        count += 1
-    return usable_cores() * taken / count
 
 
 def _rule_seconds(analyser: Analyser, camera: Camera, shots: list[Shot]) -> float:
