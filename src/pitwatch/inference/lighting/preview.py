@@ -70,9 +70,10 @@ def _tiles(detector: Detector, pictures: Sequence[Still], verdict: Verdict) -> I
     for enhancement in choice.candidates_of(detector.info):
         enhanced = enhancement(shown)
         found = detector(enhanced)
-        caption = f"{enhancement}   {verdict.shares[str(enhancement)]:.0%}   {len(found)} found"
+        share = verdict.shares[str(enhancement)]
+        caption = f"{enhancement}: {share:.0%} of the vote, {len(found)} found"
         if enhancement == verdict.enhancement:
-            caption = f"CHOSEN: {caption}   {Path(verdict.place).name}"
+            caption = f"{caption}. CHOSEN for {Path(verdict.place).name}"
         yield Tile(enhanced.pixels(), caption, detection_marks(found, detector.classes))
 
 
