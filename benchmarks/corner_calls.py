@@ -8,7 +8,7 @@ import numpy as np
 
 import pitwatch
 from benchmarks import rule_speed
-from benchmarks.corner_inputs import ULTRA_HD, USUAL, crowd_frames, zones
+from benchmarks.corner_inputs import FOR_ZONES, TINY, ULTRA_HD, USUAL, crowd_frames, zones
 from pitwatch.boxes import Detections
 from pitwatch.datasets import Sample, load_dataset
 from pitwatch.drawing.overlays import draw_detections
@@ -40,10 +40,20 @@ def _crowd(inputs, people):
     *(USUAL, ULTRA_HD, 20),
     lambda inputs, size: [inputs.peer_model(), inputs.image(size)],
 )
-def detector(inputs, size):
-    detect, image = pitwatch.Detector(inputs.model()), read_image(inputs.image(size))
+def detector(inputs, size, input_size=TINY):
+    detect, image = pitwatch.Detector(inputs.model(), input_size), read_image(inputs.image(size))
     detect.warm_up(size)
+    detect(image)
     return lambda: detect(image)
+
+
+@call(
+    "The same, at an input of 320x256",
+    *(USUAL, ULTRA_HD, 20),
+    lambda inputs, size: [inputs.peer_model(FOR_ZONES), inputs.image(size), *FOR_ZONES],
+)
+def larger_detector(inputs, size):
+    return detector(inputs, size, FOR_ZONES)
 
 
 @call("NMS, ten boxes on each of 20 or 200 people", 20, 200, 10, _crowd)

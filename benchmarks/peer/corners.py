@@ -68,10 +68,13 @@ def export(weights):
     _yolo(weights).export(format="onnx", imgsz=TINY, dynamic=True, simplify=False)
 
 
-def detector(model, path):
-    yolo, image = _yolo(model), cv2.imread(path)
-    yolo.predict(image, imgsz=TINY, verbose=False)
-    return lambda: yolo.predict(image, imgsz=TINY, verbose=False)
+def detector(model, path, width=TINY, height=TINY):
+    yolo, image, size = _yolo(model), cv2.imread(path), (int(height), int(width))
+    yolo.predict(image, imgsz=size, verbose=False)
+    return lambda: yolo.predict(image, imgsz=size, verbose=False)
+
+
+larger_detector = detector
 
 
 def nms(crowd):

@@ -12,6 +12,7 @@ import pytest
 from pitwatch.boxes import Detections
 from pitwatch.images import read_image
 from pitwatch.monitor.records import History, clips, media
+from pitwatch.monitor.records.faults import StorageFaults
 from pitwatch.monitor.records.media import Evidence
 from pitwatch.video.files import read_frames
 from pitwatch.video.live import LiveCamera
@@ -144,3 +145,20 @@ def test_a_media_folder_that_cannot_be_written_is_an_alarm_until_it_can(tmp_path
         (tmp_path / "media").unlink()
         wait_until(lambda: not recorder.faults)
     assert [one.rule for one in History(tmp_path).each()] == ["intrusion", *["storage_fault"] * 2]
+
+
+def test_a_frame_that_raises_many_zones_is_drawn_once(tmp_path):
+    frames, drawn = list(islice(read_frames(write_video(tmp_path / "a.mp4")), 2)), []
+    made = media.Media(tmp_path, time.monotonic, StorageFaults(lambda *_: None))
+    paths = []
+    for number, frame in enumerate([frames[0]] * 3 + [frames[1]]):
+
+        def draw(frame=frame):
+            drawn.append(frame)
+            return frame.pixels()
+
+        paths += made.take_snapshot(tmp_path / str(number), Evidence(frame, FOUND, ["a"], draw))
+    made.start()
+    made.close(60)
+    assert drawn == frames
+    assert all(path.is_file() for path in paths)

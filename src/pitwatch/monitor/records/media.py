@@ -53,15 +53,20 @@ class Media:
         self._probed_at = 0.0
         self._complaints: set[str] = set()
         self._stream_error: Exception | None = None
+        self._latest: tuple[tuple[Picture, Detections], tuple[bytes, bytes]] | None = None
         self._thread = threading.Thread(target=self._run, name="media", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
     def close(self, timeout: float) -> None:
+        """Wait for what is queued, unless `timeout` passes with none of it written."""
         self.keep_cameras(())
         self._jobs.put(None)
-        self._thread.join(timeout)
+        written = -1
+        while self._thread.is_alive() and self.written > written:
+            written = self.written
+            self._thread.join(timeout)
 
     def keep_cameras(self, cameras: Collection[str]) -> None:
         old = self._reels
@@ -89,11 +94,19 @@ class Media:
         drawn, clean = stem.with_suffix(".jpg"), stem.with_suffix(".clean.jpg")
 
         def write() -> None:
-            write_bytes(clean, encode_jpeg(evidence.frame.pixels(), CLEAN_QUALITY))
-            write_bytes(drawn, encode_jpeg(evidence.draw(), SNAPSHOT_QUALITY))
+            for path, jpeg in zip((clean, drawn), self._jpegs(evidence), strict=True):
+                write_bytes(path, jpeg)
 
         width, height = evidence.frame.size
         return (drawn, clean) if self._submit(write, 2 * width * height) else None
+
+    def _jpegs(self, evidence: Evidence) -> tuple[bytes, bytes]:
+        """One frame can raise a hundred zones, and is drawn once for them all."""
+        if not self._latest or self._latest[0] != (evidence.frame, evidence.detections):
+            clean = encode_jpeg(evidence.frame.pixels(), CLEAN_QUALITY)
+            drawn = encode_jpeg(evidence.draw(), SNAPSHOT_QUALITY)
+            self._latest = (evidence.frame, evidence.detections), (clean, drawn)
+        return self._latest[1]
 
     def _add_clip(self, clip: Clip) -> None:
         self._submit(clip.write, clip.size)
@@ -116,6 +129,7 @@ class Media:
             try:
                 item = self._jobs.get(timeout=TICK)
             except Empty:
+                self._latest = None
                 self._probe()
                 continue
             if item is None:
