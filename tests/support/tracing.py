@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tests.support.manual import ROOT
 
 # Telemetry goes quiet by itself in CI, or after a choice that is kept in the home folder.
-_KEPT_VARIABLES = ("PATH", "LANG", "OMP_NUM_THREADS")
+_KEPT_VARIABLES = ("PATH", "LANG")
 
 
 @dataclass
@@ -30,7 +30,7 @@ def run_traced(folder, *arguments):
     ran = subprocess.run(
         [*strace, sys.executable, *map(str, arguments)],
         cwd=work,
-        env=env | {"HOME": str(home), "PYTHONPATH": str(ROOT)},
+        env=env | {"HOME": str(home), "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
     )
