@@ -26,6 +26,7 @@ PEER_THRESHOLDS = (0.15, 0.25, 0.4)
 LEAST_SCORE = 0.1  # of the boxes that AP is taken over, on both sides
 AS_GOOD = 0.01  # of AP50, and of the incidents: so much worse still counts as equal
 SIXTHS = [zone.points for zone in grid(3, 2).values()]
+AUDITED = SIXTHS + [zone.points for zone in random_zones(18).values()]
 WHOLE = [(0, 0), (1, 0), (1, 1), (0, 1)]
 
 
@@ -146,10 +147,12 @@ def rivals(tried, ours):
     return [peers[0] for peers in equals if peers]
 
 
-def audit_zones(model, detector, video, zones, **camera_keys):
-    """`pitwatch audit`, with each zone as the only one of its camera, so that it is cropped to."""
-    scores = []
-    for points in zones:
-        site = site_for_source(str(video), model, [points], **camera_keys)
-        scores.append(audit(site, detector, scenes.labels_of(video)).total)
-    return AlarmScore.total(scores)
+def audit_zones(model, detector, video, zones, crop=True, skip_still=True):
+    """`pitwatch audit`. To be cropped to, each zone is the only one of its camera."""
+    cameras = [[points] for points in zones] if crop else [zones]
+    sites = (
+        site_for_source(str(video), model, z, crop=crop, skip_still=skip_still) for z in cameras
+    )
+    return AlarmScore.total(
+        [audit(site, detector, scenes.labels_of(video)).total for site in sites]
+    )

@@ -110,7 +110,10 @@ class Benchmark:
     def _audits(self):
         detector = open_detector(self.model, size=self.width, classes=["person"])
         neither = {"crop": False, "skip_still": False}
-        cases = [("busy", self.busy[D1], SIXTHS), ("quiet", self.quiet[D1], [WHOLE, *SIXTHS[3:5]])]
+        cases = [
+            ("busy", self.busy[D1], quality.AUDITED),
+            ("quiet", self.quiet[D1], [WHOLE, *SIXTHS[3:5]]),
+        ]
         for scene, video, zones in cases:
             for name, keys in ("neither", neither), ("crop", {"skip_still": False}), ("both", {}):
                 score = quality.audit_zones(self.model, detector, video, zones, **keys)
