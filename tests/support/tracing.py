@@ -35,5 +35,6 @@ def run_traced(folder, *arguments):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert "htons(53)" not in trace.read_text(), "a name was looked up"  # maybe on loopback
     found = re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]*)"', trace.read_text())
     return Traced(ran.stdout, ran.stderr, set(found))
