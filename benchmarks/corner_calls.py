@@ -27,6 +27,7 @@ def call(title, small, large, growth, peer):
 
     def register(ours):
         CALLS[ours.__name__] = (title, (small, large), growth, ours, peer)
+        return ours
 
     return register
 

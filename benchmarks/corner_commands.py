@@ -14,6 +14,7 @@ def command(title, small, large, growth, peer=None):
 
     def register(ours):
         COMMANDS[ours.__name__] = (title, (small, large), growth, ours, peer)
+        return ours
 
     return register
 
