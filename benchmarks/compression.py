@@ -4,6 +4,7 @@ One evaluator scores every INT8 model on `ppe` valid, and they are timed in turn
 """
 
 import argparse
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from pitwatch.boxes import Size
 from pitwatch.datasets import load_dataset
 from pitwatch.drawing.plots import figure, line_colour
 from pitwatch.evaluation.detections import evaluate
+from pitwatch.files import sha256, write_text
 from pitwatch.images import list_images
 from pitwatch.inference import Detector
 from pitwatch.inference.timing import measure
@@ -58,7 +60,7 @@ def detector_for(path, side, parent):
 def models(entries, given):
     """A name, an input side, a path and CPU minutes for each row. The first is the baseline."""
     yield "Ultralytics' export", SIZE, *entries.ultralytics_export()
-    for side in (SIZE, 256, 224, 192, 160):
+    for side in (SIZE, 256, 224, 192):
         yield "A smaller input", side, *entries.uncut()
     for side in (SIZE, 256, 224):
         yield "Torch-Pruning", side, *entries.torch_pruned()
@@ -91,18 +93,25 @@ def main():
     # No labels of other images like ppe's can be had, so the parent's detections stand in.
     in_float = open_detector(entries.parent, conf=0.4)
     others = list(model_labelled(list_images(shared / "data/heads")[::4], in_float))
-    scores = [
-        [evaluate(one, part, dataset.classes) for part in (dataset.val, others)]
-        for one in (in_float, *detectors)
-    ]
-    print(f"The float parent: {100 * scores[0][0].map50:.1f} mAP50")
+
+    def scored(detector, path):
+        record = work / "scores" / f"{sha256(path)}-{detector.size}.json"
+        if not record.exists():
+            valid, other = (evaluate(detector, p, dataset.classes) for p in (dataset.val, others))
+            write_text(record, json.dumps([valid.map50, valid.map50_95, other.map50]))
+        return [100 * share for share in json.loads(record.read_text())]
+
+    print(
+        "The float parent: {:.1f} mAP50, {:.1f} mAP50-95".format(*scored(in_float, entries.parent))
+    )
+    scores = [scored(one, path) for one, (_, _, path, _) in zip(detectors, rows, strict=True)]
     times = [speed.latency_ms for speed in measure(detectors, 1.5)]
     table, lines = [], {}
-    for (name, side, _, minutes), ms, (valid, other) in zip(rows, times, scores[1:], strict=True):
-        points = (f"{100 * one:.1f}" for one in (valid.map50, valid.map50_95, other.map50))
+    for (name, side, _, minutes), ms, own in zip(rows, times, scores, strict=True):
+        points = (f"{one:.1f}" for one in own)
         spent = f"{minutes:.0f}" if minutes else ""
         table.append((name, side, spent, f"{ms:.2f}", f"{times[0] / ms:.2f}", *points))
-        lines.setdefault(name, []).append((ms, 100 * valid.map50))
+        lines.setdefault(name, []).append((ms, own[0]))
     header = ("Model", "Input", "CPU minutes", "ms", "Speed", "mAP50", "mAP50-95", "Agreement")
     print_markdown(header, table)
     with figure(work / "compression.png", 7, 4.2) as drawing:

@@ -10,7 +10,7 @@ from pitwatch.video.files import VideoWriter
 from pitwatch.workshop.compress import Goal, MissedTargetError, compress, plan, search
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
 from pitwatch.workshop.nets.model import Model
-from pitwatch.workshop.nets.rewrites import untrained
+from pitwatch.workshop.nets.rewrites import untrained, with_attention
 from pitwatch.workshop.training import train
 from pitwatch.workshop.training.recipe import Recipe
 from tests.support.networks import GRAPHS, random_model
@@ -92,6 +92,13 @@ def test_a_missed_target_fails_and_keeps_the_nearest_under_another_name(cli, par
     assert json.loads(outcome.out)["measure"] == "agreement"
     assert "Accuracy is unmeasured" in (tmp_path / "fast.report.html").read_text()
     assert [path.name for path in tmp_path.glob("*.onnx")] == ["fast.nearest.onnx"]
+
+
+def test_a_model_with_attention_is_refused(cli, data, tmp_path):
+    model = tmp_path / "model.safetensors"
+    save_checkpoint(with_attention(random_model(), "se", ["down8"]), model)
+    outcome = cli("compress", model, "--data", data, "-o", tmp_path / "fast.onnx")
+    assert (outcome.status, "attention" in outcome.err) == (2, True)
 
 
 @pytest.mark.parametrize(

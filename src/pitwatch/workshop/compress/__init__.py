@@ -27,6 +27,7 @@ from pitwatch.workshop.nets.checkpoint import SUFFIX, save_checkpoint
 from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.rewrites import only_classes
+from pitwatch.workshop.pruning.cutting import require_cuttable
 from pitwatch.workshop.training import training_data
 from pitwatch.workshop.training.hardware import training_hardware
 from pitwatch.workshop.training.run import Run, fingerprint
@@ -70,6 +71,7 @@ def compress(
     checkpoint = checkpoint_beside(result, source)
     goal = _completed(goal, bool(data), bool(footage))
     parent = load_model(source).with_lighting(None)
+    require_cuttable(parent.network.graph)
     parent = only_classes(parent, classes or parent.info.classes)
     parent = parent.changed(size=goal.size or parent.info.size)
     master = _teacher(teacher, parent) if teacher else parent
@@ -165,7 +167,7 @@ def _search_and_report(
     search: Search, examiner: Examiner, goal: Goal, run: Run, source: Path, result: Path
 ) -> Outcome:
     material, spent = examiner.material, search.spent
-    before = examiner.report_on(None)  # now, to learn how long the result's turn will take
+    before = examiner.parents_report  # now, to learn how long the result's turn will take
     per_image = (search.spent - spent) / len(material.reporting)
     images = len(material.reporting)
     if goal.lighting:

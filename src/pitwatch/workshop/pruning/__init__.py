@@ -10,7 +10,7 @@ from pitwatch.workshop.nets import rewrites
 from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.pruning.criteria import CRITERIA, Criterion
-from pitwatch.workshop.pruning.cutting import cut
+from pitwatch.workshop.pruning.cutting import cut, require_cuttable
 from pitwatch.workshop.pruning.learnt import PAPERS_GATES, QUICK_GATES, Study
 from pitwatch.workshop.pruning.report import Measured, draw_channels, measured
 from pitwatch.workshop.pruning.target import Target
@@ -52,8 +52,7 @@ class Plan:
     def target_for(self, model: Model) -> Target:
         """Refuses what no scores could reach."""
         graph = model.network.graph
-        if any(conv.attention for conv in graph.convs.values()):
-            raise InputError("This model has attention left in. Prune one trained without it.")
+        require_cuttable(graph)
         groups = CRITERIA[self.criterion].groups(graph)
         share = self.ratio or self.flops or 0
         target = Target("ratio" if self.ratio else "flops", share, graph, groups, self.separable)

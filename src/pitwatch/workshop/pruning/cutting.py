@@ -5,9 +5,15 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from pitwatch.errors import InputError
 from pitwatch.workshop.nets.graph import INPUT, Concat, Conv, Graph
 from pitwatch.workshop.nets.groups import Group
 from pitwatch.workshop.nets.network import Network
+
+
+def require_cuttable(graph: Graph) -> None:
+    if any(conv.attention for conv in graph.convs.values()):
+        raise InputError("This model has attention left in. Give one trained without it.")
 
 
 def cut(network: Network, kept: Mapping[Group, Tensor]) -> Network:
