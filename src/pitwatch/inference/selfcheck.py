@@ -38,7 +38,8 @@ def _answers(engine: Engine) -> Floats:
     boxes, scores = engine(_pattern())
     places = np.arange(_PLACES) * len(scores) // _PLACES
     areas = (boxes[places, 2:] - boxes[places, :2]).prod(axis=1)
-    return np.log(np.concatenate([scores[places].max(axis=1), areas]).clip(min=1e-7))
+    answers: Floats = np.log(np.concatenate([scores[places].max(axis=1), areas]).clip(min=1e-7))
+    return answers
 
 
 def _pattern() -> Image:

@@ -22,8 +22,6 @@ class Speed:
 
 def measure(detectors: Sequence[Detector], seconds_each: float) -> list[Speed]:
     """The detectors take turns, so that a change in the machine's load falls on all alike."""
-    # Plain ones, as the monitor has: the Python API's would give a lone call every core.
-    detectors = [detector.with_settings() for detector in detectors]
     pictures = [_picture(detector) for detector in detectors]
     latencies: list[list[float]] = [[] for _ in detectors]
     rates: list[list[float]] = [[] for _ in detectors]

@@ -33,8 +33,10 @@ class Importance:
         for group, total in self._sums.items():
             units = map(self._network.unit, group.convs)
             weights = [one for unit in units for one in (unit.norm or unit.conv).parameters()]
-            gate = sum((one * one.grad).reshape(group.width, -1).sum(1) for one in weights)  # type: ignore[operator]
-            total += torch.nan_to_num(gate * gate, 0, 0)  # type: ignore[arg-type]
+            parts = [
+                (one * one.grad).reshape(group.width, -1) for one in weights if one.grad is not None
+            ]
+            total += torch.cat(parts, dim=1).sum(1).square().nan_to_num(0, 0)  # fp16 may overflow
 
     @property
     def scores(self) -> Scores:

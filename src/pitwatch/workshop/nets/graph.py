@@ -43,7 +43,7 @@ class Conv(_Node):
 class Add(_Node):
     kind: Literal["add"] = "add"
     # After the sum, as in a ResNet. Other networks' files leave it out.
-    activation: Literal["relu", "none"] = Field("none", exclude_if=lambda name: name == "none")
+    activation: Literal["relu", "none"] = Field(default="none", exclude_if=lambda n: n == "none")
 
 
 class Concat(_Node):
