@@ -144,7 +144,7 @@ class OpenVinoEngine:
         if not self._lighting:
             with self._compiling:
                 self._lighting = self._lighting or _Program(self._compiled(None, ("lighting",)))
-        return self._lighting(image, lambda outputs: outputs["lighting"][0].copy())
+        return self._lighting(image, lambda outputs: outputs["lighting"].flatten())
 
     def _program_for(self, size: Size) -> _Program:
         if size not in self._programs:

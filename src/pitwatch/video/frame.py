@@ -56,8 +56,8 @@ class Frame:
             width, height = turned = self._turned(size)
             packed = self._scaled("yuvj420p", turned)
             colours = packed[height:].reshape(height, width // 2)  # one above the other
-            colours = cv2.resize(colours, (width, 2 * height), interpolation=cv2.INTER_NEAREST)
-            planes = np.concatenate([packed[:height], colours]).reshape(3, height, width)
+            full = cv2.resize(colours, (width, 2 * height), interpolation=cv2.INTER_NEAREST)
+            planes = np.concatenate([packed[:height], cast(Image, full)]).reshape(3, height, width)
             self._thumbnails[size] = self._upright(planes, axes=(1, 2))
         return self._thumbnails[size]
 

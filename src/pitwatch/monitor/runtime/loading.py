@@ -1,5 +1,6 @@
 """From a site to a `Setup`: all that can be refused is refused here, before anything runs."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,8 @@ from pitwatch.monitor.runtime.state import Setup
 from pitwatch.monitor.site import Site
 from pitwatch.video.live import probe
 from pitwatch.video.sources import parse_source
+
+log = logging.getLogger(__name__)
 
 OpenDetector = Callable[[Path, Size | None, float | None], Detector]  # model, size, least score
 
@@ -34,6 +37,12 @@ def load_setup(site: Site, open_detector: OpenDetector) -> Setup:
             setting_for(detector.info, camera.lighting)
         except InputError as error:
             raise site.origin.error(("cameras", name, "lighting"), str(error)) from None
+        if camera.lighting == "auto" and camera.guards_machine:
+            log.warning(
+                "Camera %s guards a machine, and with 'lighting: auto' may move to a setting that "
+                "no walk test has proved. Fix one with `pitwatch lighting choose`.",
+                name,
+            )
     detector = detector.with_settings(classes=site.classes() or None)
     return Setup(site, detector, sha256(site.model), site.origin.sha256)
 

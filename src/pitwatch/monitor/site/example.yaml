@@ -18,7 +18,7 @@ cameras:
     # fps: 10                     # analyse at most this many frames a second
     # crop: false                 # look at the whole of each frame, not only round the zones
     # skip_still: false           # run the network even when nothing has changed
-    # lighting: off               # or auto, or CLIP,GRID (default: auto if the model can choose)
+    # lighting: off               # or auto, or CLIP,GRID: see docs/lighting.md
     # health: {fixed_view: false} # for a camera that rides on a support
     zones:
       approach:
