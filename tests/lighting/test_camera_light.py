@@ -68,6 +68,10 @@ def test_a_narrow_lead_or_a_split_vote_gets_off():
     assert elect([[0.1, 0.2, 0.7]]) == 2
 
 
+def test_a_few_strays_do_not_outvote_pictures_that_are_torn_between_like_candidates():
+    assert elect([[0, 0.3, 0.4, 0.3]] * 3 + [[1, 0, 0, 0]]) == 2
+
+
 def test_an_outage_does_not_count_as_staying_changed():
     changes = LightChanges()
     seen = [(0, DARK), (1, LIT), (100, LIT), (101, LIT)]

@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 
 MOST_LOOKS = 24  # pictures of a folder that are looked at
 _LEAST_ODDS = 2.0  # of the best candidate against off
+_LEAST_MAJORITY = 2 / 3
 
 
 class LightingEngine(Protocol):
@@ -79,11 +80,14 @@ def warm_up(detector: Detector, picture: Picture) -> None:
 
 
 def elect(votes: Sequence[Floats] | Floats) -> int:
-    """The candidate that the pictures favour, if by a clear margin over off, which is the first."""
-    if not len(votes):
+    """The favourite candidate, if most pictures clearly prefer some to off, which is the first.
+
+    Pictures are counted, since like candidates share a probability and a few strays would win.
+    """
+    in_favour = sum(max(each[1:], default=0) >= _LEAST_ODDS * each[0] for each in votes)
+    if not in_favour or in_favour < _LEAST_MAJORITY * len(votes):
         return 0
-    shares = np.mean(votes, axis=0)
-    return int(shares.argmax()) if shares.max() >= _LEAST_ODDS * shares[0] else 0
+    return 1 + int(np.mean(votes, axis=0)[1:].argmax())
 
 
 def candidates_of(info: ModelInfo) -> list[Enhancement]:
