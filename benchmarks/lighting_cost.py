@@ -24,23 +24,23 @@ def milliseconds(function, *arguments):
 
 
 def rows(models, video, count):
-    """Models and settings take turns on each frame."""
+    """The settings take turns on each frame. Models do not, as each would cool the next's cache."""
     frames = []
     decoding = milliseconds(frames.extend, islice(read_frames(video), count)) / count
-    detectors = {model: open_detector(model, threads=1) for model in models}
-    times = {(model, setting): [] for model in models for setting in SETTINGS}
-    for detector in detectors.values():
+    for model in models:
+        detector = open_detector(model, threads=1)
         detector.warm_up(frames[0].size)
-    for frame in frames:
-        for (model, setting), taken in times.items():
-            taken.append(decoding + milliseconds(detectors[model], parse_setting(setting)(frame)))
-    for model, detector in detectors.items():
-        off, *others = (statistics.median(times[model, setting]) for setting in SETTINGS)
+        times = {setting: [] for setting in SETTINGS}
+        for frame in frames:
+            detector(frame)  # or the first setting alone would pay for fetching the frame
+            for setting, taken in times.items():
+                taken.append(decoding + milliseconds(detector, parse_setting(setting)(frame)))
+        off, *others = map(statistics.median, times.values())
         head = "none"
         if detector.info.lighting:
             runs = (milliseconds(choice.warm_up, detector, frame) for frame in frames[:9])
             head = f"{statistics.median(runs):.1f}"
-        added = (f"+{each - off:.1f} ({each / off - 1:.0%})" for each in others)
+        added = (f"{each - off:+.2f} ({each / off - 1:.0%})" for each in others)
         yield model, frames[0].size.fitted_in(detector.size), f"{off:.1f}", *added, head
 
 
@@ -48,7 +48,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--video", type=Path, help="by default PETS, 768x576")
-    parser.add_argument("--frames", type=int, default=60)
+    parser.add_argument("--frames", type=int, default=40)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     video = arguments.video or shared_folder() / "data/video/pets.avi"
