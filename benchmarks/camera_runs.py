@@ -101,7 +101,7 @@ def _run_counter(command, senders, seconds):
             return int(next(line for line in process.stdout if line.strip().isdigit()))
 
         wait_for(lambda: time.sleep(0.2) or count_frames() > RATE, 120, "the first frames")
-        return Run(*_measure(process, len(urls), count_frames, 3, seconds))
+        return Run(*_measure(process, len(urls), count_frames, 6, seconds))
 
 
 def run_peer(python, model, size, conf, senders, seconds):

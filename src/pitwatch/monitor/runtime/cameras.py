@@ -59,7 +59,8 @@ class Cameras:
         self._on_new_view = on_new_view
         self._views = Views(setup.site.state)
         self._late = LateMarks(setup.site.state)
-        self._scheduler = Scheduler(setup.detector.workers, clock)
+        # More than the engine runs at once, so that it need not idle while frames are prepared.
+        self._scheduler = Scheduler(2 * setup.detector.workers - 1, clock)
         self._ticked_at = clock()
         self._stopping = threading.Event()
         self._threads = [

@@ -28,7 +28,7 @@ from pitwatch.video.frame import Frame
 from pitwatch.video.live import LiveCamera
 from pitwatch.video.sources import parse_source
 
-USABLE = 0.8  # of the cores: the rest is for records, the control room and uneven arrivals
+USABLE = 0.7  # of the cores: the rest is for records, the control room and uneven arrivals
 CROWD = 10  # of each class, in every frame
 
 _WATCH_SECONDS = 4.0  # two keyframe intervals
