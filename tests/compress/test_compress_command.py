@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from pitwatch.api import describe
 from pitwatch.video.files import VideoWriter
 from pitwatch.workshop.compress import Goal, MissedTargetError, compress, plan, search
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
@@ -92,6 +93,14 @@ def test_a_missed_target_fails_and_keeps_the_nearest_under_another_name(cli, par
     assert json.loads(outcome.out)["measure"] == "agreement"
     assert "Accuracy is unmeasured" in (tmp_path / "fast.report.html").read_text()
     assert [path.name for path in tmp_path.glob("*.onnx")] == ["fast.nearest.onnx"]
+
+
+def test_the_result_can_have_a_lighting_head(cli, parent, data, tmp_path):
+    given = ("--data", data, "--max-drop", 20, "--size", SIZE, "--minutes", 0, "--lighting")
+    outcome = cli("compress", parent, *given, "-o", tmp_path / "fast.onnx")
+    assert outcome.status == 0, outcome.err
+    assert describe(tmp_path / "fast.onnx").lighting
+    assert load_checkpoint(tmp_path / "fast.safetensors").lighting
 
 
 def test_a_model_with_attention_is_refused(cli, data, tmp_path):

@@ -57,6 +57,7 @@ class Outcome:
             if self.is_labelled
             else "Accuracy is unmeasured. Agreement with the teacher, as mAP50,"
         )
+        caution = "" if self.is_labelled else " Use it only on the cameras that it learnt from."
         chosen, uncut = self.chosen, self.candidates[0]
         return (
             f"{chosen.speedup:.2f} times as fast in INT8 at {chosen.size}: "
@@ -64,7 +65,7 @@ class Outcome:
             f"{what} goes from {mean.before:.1f} to {mean.after:.1f} "
             f"on {self.images:,} images ({self.part}); "
             f"the change is {gain.low:+.1f} to {gain.high:+.1f} with 95% confidence. "
-            f"The threshold is {chosen.threshold:g}."
+            f"The threshold is {chosen.threshold:g}.{caution}"
         )
 
     def to_json(self) -> dict[str, Any]:
