@@ -96,8 +96,8 @@ def test_bench_notices_int8_that_answers_otherwise_here(cli, tmp_path):
     exported, _ = checked_int8.to_int8(random_model(), inputs)
     onnx.save(exported, tmp_path / "good.onnx")
     for tensor in exported.graph.initializer:
-        if "classes" in tensor.name and tensor.dims == [2]:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(np.float32([-5, -5]), tensor.name))
+        if "classes" in tensor.name and tensor.name.endswith("bias") and tensor.dims == [2]:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.float32([-12, -12]), tensor.name))
     onnx.save(exported, tmp_path / "bad.onnx")
     models = (tmp_path / "good.onnx", tmp_path / "bad.onnx", "--seconds", 0.1, "--json")
     for device in ("cpu", "onnxruntime"):  # two engines round differently, as two CPUs do

@@ -23,6 +23,7 @@ def serving(folder, permits):
         status=lambda: {"machines": {name: {"permit": on} for name, on in permits.items()}},
         reload=None,
         accept_view=None,
+        accept_timing=None,
         guard=SimpleNamespace(
             reset=lambda machine, by: permits.update({machine: True}), bypass=None, end_bypass=None
         ),

@@ -20,7 +20,7 @@ def test_a_recipe_takes_its_papers_steps(cli, tmp_path, monkeypatch, recipe, fam
     monkeypatch.setattr(checked_int8, "LEAST_AGREEMENT", 0)  # a random network finds only noise
     parent, result = tmp_path / "full.safetensors", tmp_path / "fast.onnx"
     save_checkpoint(random_model(family), parent)
-    data = write_shapes_dataset(tmp_path / "data", train=4, val=2)
+    data = write_shapes_dataset(tmp_path / "data", train=6, val=2)
     brief = ("--epochs", 1, "--score-epochs", 1)
     outcome = cli("compress", parent, "--data", data, "--recipe", recipe, *brief, "-o", result)
     assert outcome.status == 0, outcome.err

@@ -12,7 +12,7 @@ from pitwatch.inference.info import SelfCheck
 
 _SIDE, _PLACES = 128, 48
 # CPUs round differently, and so differ by about as much as INT8 does from float.
-_TIMES_THE_ROUNDING, _LEAST_TOLERANCE = 3, 0.1
+_TIMES_THE_ROUNDING, _LEAST_TOLERANCE = 1.5, 0.1
 
 
 def record(in_float: Engine, in_int8: Engine) -> SelfCheck:

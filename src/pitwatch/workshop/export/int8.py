@@ -19,7 +19,7 @@ def quantise(exported: onnx.ModelProto, inputs: Sequence[Image]) -> onnx.ModelPr
     """`inputs` are letterboxed BGR images, from which each layer's range is learnt."""
     # One picture tells nothing of the bias that rounding causes.
     advanced = nncf.AdvancedQuantizationParameters(disable_bias_correction=len(inputs) < 2)
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)
     with redirect_stdout(io.StringIO()):  # its progress bars
         quantised: onnx.ModelProto = nncf.quantize(
             exported,
