@@ -128,16 +128,13 @@ class Pit:
             self.start_monitor()
         if not self._is_walked():
             self.walk()
-        self.wait_for(self._is_timed, "the camera's timing to be accepted")
 
-    def _is_timed(self):
+    def _retime(self):
         """A camera that was late when the monitor died stays so until a fitter has looked."""
         notes = [event["rule"] for event in self.events if event["rule"].startswith("timing_")]
-        if notes[-1:] != ["timing_in_doubt"]:
-            return True
-        with suppress(InputError):  # it is still offline
-            ask_monitor(self.state, "accept_timing", camera="tail", by="a fitter")
-        return False
+        if notes[-1:] == ["timing_in_doubt"]:
+            with suppress(InputError):  # it is still offline
+                ask_monitor(self.state, "accept_timing", camera="tail", by="a fitter")
 
     def status(self):
         assert self.process.poll() is None, "".join(self.log)
@@ -190,6 +187,7 @@ class Pit:
         """Reset and start, as an operator would."""
 
         def is_running():
+            self._retime()
             if not self.belt.permit and not self.obstacles():
                 self.belt.press_reset(0.1)
                 time.sleep(0.2)
