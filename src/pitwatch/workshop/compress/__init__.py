@@ -22,7 +22,7 @@ from pitwatch.workshop.compress.search import Search
 from pitwatch.workshop.distilling.lessons import require_same_places
 from pitwatch.workshop.export import checkpoint_beside
 from pitwatch.workshop.export.onnx_model import engine_of, to_onnx
-from pitwatch.workshop.lighting import with_lighting_head
+from pitwatch.workshop.lighting import MOST_IMAGES, with_lighting_head
 from pitwatch.workshop.nets.checkpoint import SUFFIX, save_checkpoint
 from pitwatch.workshop.nets.loading import load_model
 from pitwatch.workshop.nets.model import Model
@@ -30,7 +30,7 @@ from pitwatch.workshop.nets.rewrites import only_classes
 from pitwatch.workshop.pruning.cutting import require_cuttable
 from pitwatch.workshop.training import training_data
 from pitwatch.workshop.training.hardware import training_hardware
-from pitwatch.workshop.training.run import Run, fingerprint
+from pitwatch.workshop.training.run import Run, already_there, fingerprint
 
 __all__ = ["Goal", "MissedTargetError", "Outcome", "compress"]
 
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 8.0
 _FINAL_TIMING_SECONDS = 0.6
-_LIGHTING_PASSES, _LIGHTING_IMAGES = 8, 1000  # its cost, in evaluations of the parent
+_LIGHTING_PASSES = 8  # its cost, in evaluations of the parent
 
 
 class MissedTargetError(PitwatchError):
@@ -157,10 +157,7 @@ def _material(
 
 def _require_free(result: Path, run: Run) -> None:
     if not run.finished() and result.exists():
-        raise InputError(
-            f"{result} exists, and this command did not make it. "
-            "Choose another name with -o, or delete it."
-        )
+        raise already_there(result)
 
 
 def _search_and_report(
@@ -171,7 +168,7 @@ def _search_and_report(
     per_image = (search.spent - spent) / len(material.reporting)
     images = len(material.reporting)
     if goal.lighting:
-        images += _LIGHTING_PASSES * min(_LIGHTING_IMAGES, len(material.learning))
+        images += _LIGHTING_PASSES * min(MOST_IMAGES, len(material.learning))
     search.run(reserve=_REPORT_SECONDS + per_image * images)
 
     candidates = examiner.timed(search.progress.candidates, _FINAL_TIMING_SECONDS)

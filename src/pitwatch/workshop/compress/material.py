@@ -13,7 +13,6 @@ from pitwatch.datasets import Dataset, Sample
 from pitwatch.datasets.likeness import SAME_PICTURE, nearest, signature
 from pitwatch.datasets.splitting import split
 from pitwatch.errors import InputError
-from pitwatch.files import require_file
 from pitwatch.images import is_image, read_image, read_small_grey, size_of, write_image
 from pitwatch.inference import Detector
 from pitwatch.parallel import ordered_map, usable_cores
@@ -101,7 +100,6 @@ def footage_files(given: Sequence[Path], size: Size, folder: Path) -> list[list[
 
 
 def _frames(video: Path, most: int, size: Size, folder: Path) -> list[Path]:
-    require_file(video, "video")
     facts = (video.resolve(), video.stat().st_size, video.stat().st_mtime_ns, most, size)
     folder /= hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
     if not (whole := folder / "whole").exists():

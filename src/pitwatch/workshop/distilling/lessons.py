@@ -20,10 +20,7 @@ from pitwatch.workshop.training.batches import Batches
 from pitwatch.workshop.training.hardware import Hardware
 from pitwatch.workshop.training.recipe import Recipe
 
-_BATCH = {
-    "cpu": 8,
-    "cuda": 32,
-}  # at _USUAL_PIXELS or fewer; larger pictures come in smaller batches
+_BATCH = {"cpu": 8, "cuda": 32}  # pictures over _USUAL_PIXELS come in smaller batches
 _USUAL_PIXELS, _LEAST_BATCH = 320**2, 2
 _ECHO_DELAY = 12  # batches; sooner, and momentum would only count the same one twice
 

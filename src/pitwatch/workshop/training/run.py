@@ -25,6 +25,13 @@ def require_checkpoint_name(path: Path) -> None:
         raise InputError(f"The output {path} must end in {SUFFIX}.")
 
 
+def already_there(path: Path) -> InputError:
+    return InputError(
+        f"{path} exists, and this command did not make it. "
+        "Choose another name with -o, or delete it."
+    )
+
+
 class Run:
     """Known by a hash of all that decides its result, so that only the same command resumes it."""
 
@@ -44,10 +51,7 @@ class Run:
                 return model
         except InputError:
             pass
-        raise InputError(
-            f"{self.result} exists, and this command did not make it. "
-            "Choose another name with -o, or delete it."
-        )
+        raise already_there(self.result)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
