@@ -67,7 +67,13 @@ def cost(model):
 parent = YOLO(weights).model.float()
 allowed = float(flops) * cost(parent)
 percent = bisect_left(range(70), True, key=lambda n: cost(cut(parent, n / 100)) <= allowed)
-settings = {"imgsz": int(size), "epochs": int(epochs), "seed": int(seed), "plots": False}
+settings = {
+    "imgsz": int(size),
+    "epochs": int(epochs),
+    "seed": int(seed),
+    "plots": False,
+    "val": False,
+}
 where = {"project": out, "name": "run", "exist_ok": True}
 trainer = DetectionTrainer(overrides={"model": weights, "data": data, **settings, **where})
 trainer.model = cut(parent, percent / 100)

@@ -2,6 +2,7 @@
 
 import re
 
+import openvino as ov
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -9,6 +10,7 @@ from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
 from pitwatch.boxes import Floats, Size
 from pitwatch.images import Image, resize, size_of
+from pitwatch.parallel import usable_cores
 from pitwatch.workshop.nets.resnet import DEVIATION, MEAN
 from pitwatch.workshop.training.hardware import as_input
 
@@ -28,7 +30,22 @@ _RENAMINGS = (
 )
 
 
+class _People(torch.nn.Module):
+    def __init__(self, model: DetrForObjectDetection) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        mean, deviation = (torch.tensor(each)[:, None, None] for each in (MEAN, DEVIATION))
+        found = self.model(pixel_values=(pixels - mean) / deviation)
+        middles, sides = found.pred_boxes[0].chunk(2, dim=1)
+        scores = found.logits[0].softmax(1)[:, _PERSON, None]
+        return torch.cat([middles - sides / 2, middles + sides / 2, scores], dim=1).clamp(0, 1)
+
+
 class Detr:
+    """On OpenVINO, which takes two thirds of PyTorch's time on a CPU."""
+
     def __init__(self) -> None:
         weights = load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
         config = DetrConfig.from_pretrained(
@@ -40,19 +57,18 @@ class Detr:
         )
         if loading["missing_keys"]:
             raise RuntimeError(f"DETR's weights lack {sorted(loading['missing_keys'])[0]}.")
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._model = model.eval().to(self._device, memory_format=torch.channels_last)
+        example = torch.zeros(1, 3, 96, 128)
+        graph = ov.convert_model(_People(model).eval(), example_input=example, input=[1, 3, -1, -1])
+        settings = {"INFERENCE_NUM_THREADS": usable_cores(), "INFERENCE_PRECISION_HINT": "f32"}
+        self._run = ov.compile_model(graph, "CPU", settings)
 
-    @torch.inference_mode()
     def people(self, image: Image) -> Floats:
         """A row for each of its 100 guesses: x1, y1, x2 and y2 in fractions, and the score."""
-        pixels = as_input(resize(image, size_of(image).fitted_in(_LIMIT))[None], self._device)
-        mean, deviation = (pixels.new_tensor(each)[:, None, None] for each in (MEAN, DEVIATION))
-        found = self._model(pixel_values=(pixels - mean) / deviation)
-        middles, sides = found.pred_boxes[0].chunk(2, dim=1)
-        scores = found.logits[0].softmax(1)[:, _PERSON, None]
-        rows = torch.cat([middles - sides / 2, middles + sides / 2, scores], dim=1)
-        return rows.clamp(0, 1).cpu().numpy()
+        fitted = resize(image, size_of(image).fitted_in(_LIMIT))
+        rows: Floats = self._run(as_input(fitted[None], torch.device("cpu")).contiguous().numpy())[
+            0
+        ]
+        return rows
 
 
 def _renamed(key: str) -> str:

@@ -63,5 +63,5 @@ def set_info(exported: onnx.ModelProto, info: ModelInfo) -> None:
     onnx.helper.set_model_props(exported, {METADATA_KEY: info.to_json()})
 
 
-def engine_of(exported: onnx.ModelProto) -> Engine:
-    return open_onnx_bytes(exported.SerializeToString(), Path("the exported model"))[0]
+def engine_of(exported: onnx.ModelProto, threads: int | None = None) -> Engine:
+    return open_onnx_bytes(exported.SerializeToString(), Path("the exported model"), threads)[0]

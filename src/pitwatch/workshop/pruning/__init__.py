@@ -14,12 +14,12 @@ from pitwatch.workshop.pruning.cutting import cut, require_cuttable
 from pitwatch.workshop.pruning.learnt import PAPERS_GATES, QUICK_GATES, Study
 from pitwatch.workshop.pruning.report import Measured, draw_channels, measured
 from pitwatch.workshop.pruning.target import Target
-from pitwatch.workshop.pruning.widths import MULTIPLE, narrowest
+from pitwatch.workshop.pruning.widths import MULTIPLE, Scores, narrowest
 from pitwatch.workshop.training import training_data
-from pitwatch.workshop.training.hardware import training_hardware
+from pitwatch.workshop.training.hardware import Hardware, training_hardware
 from pitwatch.workshop.training.loop import fit, fit_stage
 from pitwatch.workshop.training.recipe import Recipe
-from pitwatch.workshop.training.run import require_checkpoint_name
+from pitwatch.workshop.training.run import already_there, require_checkpoint_name
 
 # A cut disturbs every layer, so all of them learn, at the full rate.
 RECOVERY = Recipe(epochs=10, backbone_rate=1)
@@ -60,6 +60,10 @@ class Plan:
         target.require_within(deepest, f"every layer keeps at least {MULTIPLE} channels")
         return target
 
+    def study(self, dataset: Dataset, hardware: Hardware, result: Path) -> Study:
+        gates = PAPERS_GATES if self.papers_gates else QUICK_GATES
+        return Study(dataset, self.recovery, hardware, result, self.score_epochs, self.group, gates)
+
 
 def prune(
     source: Path,
@@ -94,13 +98,13 @@ def model_and_data(
 def prune_model(model: Model, dataset: Dataset, result: Path, plan: Plan) -> Model | None:
     criterion, target, recovery = CRITERIA[plan.criterion], plan.target_for(model), plan.recovery
     if result.exists() and not result.with_suffix(".run").is_dir():  # known before any scoring
-        raise InputError(f"{result} exists. Choose another name with -o, or delete it.")
+        raise already_there(result)
     with training_hardware() as hardware:
-        gates = PAPERS_GATES if plan.papers_gates else QUICK_GATES
-        study = Study(dataset, recovery, hardware, result, plan.score_epochs, plan.group, gates)
+        study = plan.study(dataset, hardware, result)
         model = criterion.prepare(model, study)
         while True:
-            model = hardware.from_first(_cut_once(model, criterion, target, study))
+            scores = criterion.score(model, criterion.groups(model.network.graph), study)
+            model = hardware.from_first(cut_once(model, criterion, scores, target))
             share = replace(target, kind="flops").reached_by(model.network.graph)
             step = f"Pruned by {plan.criterion} to {share:.0%} of its FLOPs, then trained"
             step += f" for {recovery.epochs} epochs"
@@ -114,9 +118,8 @@ def prune_model(model: Model, dataset: Dataset, result: Path, plan: Plan) -> Mod
     return pruned
 
 
-def _cut_once(model: Model, criterion: Criterion, target: Target, study: Study) -> Model:
+def cut_once(model: Model, criterion: Criterion, scores: Scores, target: Target) -> Model:
     graph = model.network.graph
-    scores = criterion.score(model, criterion.groups(graph), study)
     kept = {
         group: scores[group].topk(width).indices
         for group, width in criterion.widths(graph, scores, target).items()

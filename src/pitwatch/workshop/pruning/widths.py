@@ -35,9 +35,12 @@ def evenly(graph: Graph, scores: Scores, target: Target) -> Widths:
 def ratio_limit(scores: Scores) -> float:
     """CAP-YOLO's P_limit (equation 8): the share of channels below the weakest layer's best."""
     everything = torch.cat(list(scores.values()))
-    return int((everything < min(float(one.max()) for one in scores.values())).sum()) / len(
-        everything
-    )
+    return int((everything < _weakest_best(scores)).sum()) / len(everything)
+
+
+def at_the_limit(scores: Scores) -> Widths:
+    """The deepest cut that one threshold can make."""
+    return _from_threshold(scores, _weakest_best(scores))
 
 
 def by_threshold(graph: Graph, scores: Scores, target: Target) -> Widths:
@@ -45,10 +48,7 @@ def by_threshold(graph: Graph, scores: Scores, target: Target) -> Widths:
     ranked, limit = torch.cat(list(scores.values())).sort().values, ratio_limit(scores)
 
     def cutting(count: int) -> Widths:
-        return {
-            group: _rounded(group, int((one >= ranked[count]).sum()))
-            for group, one in scores.items()
-        }
+        return _from_threshold(scores, ranked[count])
 
     why = f"at a ratio of P_limit = {limit:.3f}, a layer would lose every channel"
     if target.kind == "ratio":
@@ -58,9 +58,8 @@ def by_threshold(graph: Graph, scores: Scores, target: Target) -> Widths:
                 f"--ratio {target.value:g} is out of reach: {why}. The most is --ratio {most:g}."
             )
         return cutting(int(target.value * len(ranked)))
-    most = round(limit * len(ranked))
-    target.require_within(target.graph_with(graph, cutting(most)), why)
-    return _least(graph, target, most, cutting)
+    target.require_within(target.graph_with(graph, at_the_limit(scores)), why)
+    return _least(graph, target, round(limit * len(ranked)), cutting)
 
 
 def below_the_mean(graph: Graph, scores: Scores, target: Target) -> Widths:
@@ -84,6 +83,14 @@ def below_the_mean(graph: Graph, scores: Scores, target: Target) -> Widths:
 
     order = sorted(halved, key=loss_for_saving)
     return _least(graph, target, len(order), lambda count: {g: halved[g] for g in order[:count]})
+
+
+def _weakest_best(scores: Scores) -> Tensor:
+    return torch.stack([one.max() for one in scores.values()]).min()
+
+
+def _from_threshold(scores: Scores, threshold: Tensor) -> Widths:
+    return {group: _rounded(group, int((one >= threshold).sum())) for group, one in scores.items()}
 
 
 def _rounded(group: Group, kept: int) -> int:
