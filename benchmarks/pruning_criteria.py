@@ -53,19 +53,13 @@ def parse_arguments():
     return arguments
 
 
-def depths_within(asked, least):
-    """Those past `least` give way to as many, evenly spaced down to it."""
-    reachable = [flops for flops in asked if flops >= least]
-    spaced = np.linspace(min(reachable, default=1), least, len(asked) - len(reachable) + 1)
-    return reachable + (np.ceil(1000 * spaced[1:]) / 1000).tolist()
-
-
 class Comparison:
     def __init__(self, given):
         self.given, self.size = given, Size(given.size, given.size)
         # With no validation the last epoch is kept, so nothing is chosen on the scored images.
         recovery = replace(RECOVERY, epochs=given.epochs, size=self.size, validate=False)
-        self.plan = Plan(flops=given.flops[0], recovery=recovery)
+        # P_limit differs between criteria, and would leave them with no depth in common.
+        self.plan = Plan(flops=given.flops[0], recovery=recovery, past_limit=True)
         self.parent, self.dataset = model_and_data(given.model, [given.data], self.plan, None, None)
 
     def load(self, path):
@@ -96,17 +90,16 @@ class Comparison:
         """As `prune` does, but scoring once for all depths."""
         recovery, criterion = replace(self.plan.recovery, seed=seed), CRITERIA[name]
         plan = replace(self.plan, criterion=name, recovery=recovery)
-        target, depths, facts = plan.target_for(self.parent), self.given.flops, {}
+        target, facts = plan.target_for(self.parent), {}
         with training_hardware() as hardware:
             study = plan.study(self.dataset, hardware, folder / "scores.safetensors")
             model = criterion.prepare(self.parent, study)
             scores = criterion.score(model, target.scored, study)
         if criterion.widths is by_threshold:
             least = target.reached_by(target.graph_with(target.original, at_the_limit(scores)))
-            depths = depths_within(depths, least)
             spread = np.quantile(torch.cat(list(scores.values())).numpy(), [0.1, 0.9]).tolist()
             facts = {"limit": ratio_limit(scores), "least": least, "spread": spread}
-        for flops in depths:
+        for flops in self.given.flops:
             path = folder / f"{flops}-{recovery.epochs}.safetensors"
             cut = cut_once(model, criterion, scores, replace(target, value=flops))
             if criterion.repeats:

@@ -74,6 +74,12 @@ def test_a_cut_at_or_past_p_limit_is_refused_and_the_nearest_is_not(kind, value)
     assert by_threshold(NANO, SCORES, Target(kind, nearest, NANO, list(SCORES)))
 
 
+@pytest.mark.parametrize(("ratio", "kept"), [(0.75, (16, 8)), (0.99, (8, 8))])
+def test_past_p_limit_every_layer_keeps_at_least_eight(ratio, kept):
+    widths = by_threshold(NANO, SCORES, Target("ratio", ratio, NANO, [*SCORES], past_limit=True))
+    assert (widths[FIRST], widths[SECOND]) == kept
+
+
 def test_l1_sums_the_filters_of_a_group():
     network = random_model().network
     group = next(group for group in channel_groups(network.graph) if len(group.convs) == 2)

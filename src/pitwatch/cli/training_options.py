@@ -35,6 +35,12 @@ PapersGatesOption = Annotated[
         "--papers-gates", help="Train attention by CAP-YOLO's schedule, which needs many epochs."
     ),
 ]
+PastLimitOption = Annotated[
+    bool,
+    typer.Option(
+        "--past-limit", help="Let one threshold pass P_limit. Each layer keeps 8 channels."
+    ),
+]
 GroupOption = Annotated[
     int | None,
     typer.Option(min=2, max=16, help="Channels that grouped L1 compares: 2 or 4 in the paper."),

@@ -52,6 +52,7 @@ def command(
     epochs: Annotated[int | None, typer.Option(min=1, help="Of each training.")] = None,
     score_epochs: training_options.ScoreEpochsOption = None,
     papers_gates: training_options.PapersGatesOption = False,
+    past_limit: training_options.PastLimitOption = False,
     group: training_options.GroupOption = None,
     batch: training_options.BatchOption = None,
     rate: training_options.RateOption = None,
@@ -61,6 +62,7 @@ def command(
     target = {"speedup": speedup, "max_drop": max_drop, "minutes": minutes}
     depth = {"ratio": ratio, "flops": flops}
     scoring = {"score_epochs": score_epochs, "papers_gates": papers_gates or None, "group": group}
+    scoring["past_limit"] = past_limit or None
     training = {"epochs": epochs, "batch": batch, "rate": rate}
     if recipe == "default":
         _refuse(depth | scoring | training, "is for --recipe cap-yolo or cm-yolov8")

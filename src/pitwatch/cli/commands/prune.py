@@ -18,6 +18,7 @@ def command(
     epochs: Annotated[int, typer.Option(min=0, help="Of recovery; 0 skips it.")] = 10,
     score_epochs: training_options.ScoreEpochsOption = 3,
     papers_gates: training_options.PapersGatesOption = False,
+    past_limit: training_options.PastLimitOption = False,
     group: training_options.GroupOption = 2,
     separable: Annotated[
         bool, typer.Option("--separable", help="Make the layers that are cut depthwise separable.")
@@ -42,6 +43,7 @@ def command(
         recovery=recovery,
         papers_gates=papers_gates,
         separable=separable,
+        past_limit=past_limit,
     )
     plan = training_options.overridden(plan, score_epochs=score_epochs, group=group)
     chosen, aliases = options.parse_classes(classes), options.parse_aliases(alias)

@@ -13,7 +13,7 @@ from pitwatch.workshop.pruning.criteria import CRITERIA, Criterion
 from pitwatch.workshop.pruning.cutting import cut, require_cuttable
 from pitwatch.workshop.pruning.learnt import PAPERS_GATES, QUICK_GATES, Study
 from pitwatch.workshop.pruning.report import Measured, draw_channels, measured
-from pitwatch.workshop.pruning.target import Target
+from pitwatch.workshop.pruning.target import Kind, Target
 from pitwatch.workshop.pruning.widths import MULTIPLE, Scores, narrowest
 from pitwatch.workshop.training import training_data
 from pitwatch.workshop.training.hardware import Hardware, training_hardware
@@ -37,6 +37,7 @@ class Plan:
     papers_gates: bool = False  # train attention by CAP-YOLO's own schedule
     group: int = 2  # for group-l1
     separable: bool = False
+    past_limit: bool = False  # for the criteria that cut at one threshold
 
     def __post_init__(self) -> None:
         if self.criterion not in CRITERIA:
@@ -55,7 +56,8 @@ class Plan:
         require_cuttable(graph)
         groups = CRITERIA[self.criterion].groups(graph)
         share = self.ratio or self.flops or 0
-        target = Target("ratio" if self.ratio else "flops", share, graph, groups, self.separable)
+        kind: Kind = "ratio" if self.ratio else "flops"
+        target = Target(kind, share, graph, groups, self.separable, self.past_limit)
         deepest = target.graph_with(graph, narrowest(groups))
         target.require_within(deepest, f"every layer keeps at least {MULTIPLE} channels")
         return target

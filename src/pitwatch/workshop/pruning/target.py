@@ -11,15 +11,17 @@ from pitwatch.workshop.nets.groups import Group
 from pitwatch.workshop.nets.rewrites import separable_graph
 
 Widths = dict[Group, int]
+Kind = Literal["flops", "ratio"]
 
 
 @dataclass(frozen=True)
 class Target:
-    kind: Literal["flops", "ratio"]
+    kind: Kind
     value: float  # the share of FLOPs to keep, or of the scored channels to cut
     original: Graph
     scored: Sequence[Group]
     separable: bool = False  # whether the layers that are cut also become separable
+    past_limit: bool = False  # whether one threshold may pass CAP-YOLO's P_limit
 
     def graph_with(self, graph: Graph, widths: Widths) -> Graph:
         narrowed = {

@@ -48,18 +48,24 @@ def by_threshold(graph: Graph, scores: Scores, target: Target) -> Widths:
     ranked, limit = torch.cat(list(scores.values())).sort().values, ratio_limit(scores)
 
     def cutting(count: int) -> Widths:
-        return _from_threshold(scores, ranked[count])
+        return (
+            _from_threshold(scores, ranked[count]) if count < len(ranked) else narrowest([*scores])
+        )
 
-    why = f"at a ratio of P_limit = {limit:.3f}, a layer would lose every channel"
+    why = (
+        f"at a ratio of P_limit = {limit:.3f}, a layer would lose every channel "
+        f"(with --past-limit, it keeps its best {MULTIPLE})"
+    )
     if target.kind == "ratio":
-        if target.value >= limit:
+        if target.value >= limit and not target.past_limit:
             most = max(0, math.ceil(1000 * limit) - 1) / 1000
             raise InputError(
                 f"--ratio {target.value:g} is out of reach: {why}. The most is --ratio {most:g}."
             )
         return cutting(int(target.value * len(ranked)))
-    target.require_within(target.graph_with(graph, at_the_limit(scores)), why)
-    return _least(graph, target, round(limit * len(ranked)), cutting)
+    if not target.past_limit:
+        target.require_within(target.graph_with(graph, at_the_limit(scores)), why)
+    return _least(graph, target, len(ranked), cutting)
 
 
 def below_the_mean(graph: Graph, scores: Scores, target: Target) -> Widths:
