@@ -45,12 +45,13 @@ def test_an_array_that_is_no_image_is_refused(detector):
         detector(np.zeros((64, 64, 3), np.float32))
 
 
+@pytest.mark.parametrize("count", [40, 500])
 @given(seed=st.integers(0, 10_000))
-def test_nms_keeps_what_the_greedy_rule_keeps(seed):
+def test_nms_keeps_what_the_greedy_rule_keeps(count, seed):
     rng = np.random.default_rng(seed)
-    corners = rng.uniform(0, 30, (40, 2))
-    boxes = np.float32(np.hstack([corners, corners + rng.uniform(10, 40, (40, 2))]))
-    scores, overlaps, expected = rng.random((40, 2), np.float32), iou(boxes, boxes), []
+    corners = rng.uniform(0, 30, (count, 2))
+    boxes = np.float32(np.hstack([corners, corners + rng.uniform(10, 40, (count, 2))]))
+    scores, overlaps, expected = rng.random((count, 2), np.float32), iou(boxes, boxes), []
     for column in scores.T:
         kept = []
         for place in np.argsort(-column):
@@ -58,3 +59,9 @@ def test_nms_keeps_what_the_greedy_rule_keeps(seed):
                 kept.append(place)
         expected += column[kept].tolist()
     assert suppress(boxes, scores, 0.3, 0.5).scores.tolist() == sorted(expected, reverse=True)
+
+
+@pytest.mark.parametrize("pairs", [1, 200])
+def test_nms_keeps_boxes_that_overlap_by_exactly_the_limit(pairs):
+    boxes = np.float32([[4 * n, 0, 4 * n + wide, 1] for n in range(pairs) for wide in (1, 2)])
+    assert len(suppress(boxes, np.ones((len(boxes), 1), np.float32), 0.3, 0.5)) == 2 * pairs

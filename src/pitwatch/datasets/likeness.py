@@ -39,6 +39,10 @@ def signature(grey: Image) -> Floats:
     return vector / np.float32(max(float(np.linalg.norm(vector)), 1))  # a blank is like nothing
 
 
+def signature_of(path: Path) -> Floats:
+    return signature(read_small_grey(path, _SIDE))
+
+
 def signatures_of(samples: Samples, faults: Faults) -> Floats:
     """A row for each image. One that cannot be read is a fault, and is like nothing."""
     signatures = np.zeros((len(samples), _LENGTH), np.float32)
@@ -82,6 +86,6 @@ def nearest(queries: Floats, among: Floats) -> tuple[Ints, Floats]:
 
 def _signature_or_error(path: Path) -> Floats | InputError:
     try:
-        return signature(read_small_grey(path, _SIDE))
+        return signature_of(path)
     except InputError as error:
         return error

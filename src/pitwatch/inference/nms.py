@@ -7,6 +7,7 @@ from pitwatch.boxes import Detections, Floats, Ints
 
 MAX_CANDIDATES = 5000
 MAX_DETECTIONS = 1000
+_CROWD = 300  # boxes of one class, from which OpenVINO's loop repays the cost of a call
 
 
 def places_reaching(scores: Floats, least: float) -> Ints:
@@ -29,13 +30,21 @@ def suppress(boxes: Floats, scores: Floats, conf: float, max_iou: float) -> Dete
         candidates = candidates[surest]
     places, class_ids = np.divmod(candidates, scores.shape[1])
     boxes, chosen_scores = boxes.take(places, axis=0), flat[candidates]
-    corners_and_sizes = boxes.astype(np.float64)
-    corners_and_sizes[:, 2:] -= corners_and_sizes[:, :2]
     survivors = []
     for class_id in sorted(set(class_ids.tolist())):
         members = np.flatnonzero(class_ids == class_id)
-        rivals = corners_and_sizes[members].tolist(), chosen_scores[members].tolist()
-        survivors.append(members[np.asarray(cv2.dnn.NMSBoxes(*rivals, 0, max_iou), np.int64)])
+        survivors.append(members[_surviving(boxes[members], chosen_scores[members], max_iou)])
     kept = np.concatenate(survivors)
     kept = kept[np.argsort(-chosen_scores[kept], kind="stable")[:MAX_DETECTIONS]]
     return Detections(boxes[kept], chosen_scores[kept], class_ids[kept])
+
+
+def _surviving(boxes: Floats, scores: Floats, max_iou: float) -> Ints:
+    if len(boxes) >= _CROWD:
+        from pitwatch.inference.openvino_nms import surviving  # not for commands that run no model
+
+        return surviving(boxes, scores, max_iou, MAX_DETECTIONS)
+    corners_and_sizes = boxes.astype(np.float64)
+    corners_and_sizes[:, 2:] -= corners_and_sizes[:, :2]
+    kept = cv2.dnn.NMSBoxes(corners_and_sizes.tolist(), scores.tolist(), 0, max_iou)
+    return np.asarray(kept, np.int64)

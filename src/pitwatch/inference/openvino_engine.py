@@ -4,11 +4,8 @@ import inspect
 import io
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import TypeVar
 
 import openvino as ov
 
@@ -19,15 +16,13 @@ from pitwatch.images import Image, size_of
 from pitwatch.inference import openvino_graph
 from pitwatch.inference.info import METADATA_KEY, ModelInfo
 from pitwatch.inference.nms import places_reaching
+from pitwatch.inference.openvino_program import Outputs, Program
 from pitwatch.inference.program_cache import ProgramCache
 from pitwatch.parallel import usable_cores
 
 MAX_WORKERS = 8  # beyond this, more cores make each call quicker instead
 MAX_FIXED_SIZES = 32  # each holds some 20 MB; further sizes share the slower, flexible program
 _CALLS_BEFORE_FIXING = 200  # by when a program for that one size repays its compiling
-
-Outputs = Mapping[str, Floats]
-Result = TypeVar("Result")
 
 
 def open_onnx(path: Path, threads: int | None = None) -> "tuple[OpenVinoEngine, ModelInfo]":
@@ -59,39 +54,6 @@ def open_onnx_bytes(
     return OpenVinoEngine(core, model, threads or usable_cores(), cache), info
 
 
-class _Program:
-    """A compiled network, and the requests that are free to run it."""
-
-    _first_call = threading.Lock()
-    _any_has_run = False
-
-    def __init__(self, compiled: ov.CompiledModel) -> None:
-        self._compiled = compiled
-        self._names = {name: at for at, out in enumerate(compiled.outputs) for name in out.names}
-        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
-
-    def __call__(self, image: Image, read: Callable[[Outputs], Result]) -> Result:
-        """`read` is lent the outputs, which the next call overwrites."""
-        if _Program._any_has_run:
-            return self._run(image, read)
-        # If two threads make a process's first call together, OpenVINO's bindings can deadlock:
-        # one waits for the GIL inside a static initialiser, which the other, holding it, awaits.
-        with _Program._first_call:
-            result = self._run(image, read)
-            _Program._any_has_run = True
-            return result
-
-    def _run(self, image: Image, read: Callable[[Outputs], Result]) -> Result:
-        try:
-            request = self._idle.get_nowait()
-        except Empty:
-            request = self._compiled.create_infer_request()
-        outputs = request.infer(image[None], share_inputs=True, share_outputs=True).to_tuple()
-        result = read({name: outputs[at] for name, at in self._names.items()})
-        self._idle.put(request)
-        return result
-
-
 class OpenVinoEngine:
     def __init__(
         self,
@@ -112,8 +74,8 @@ class OpenVinoEngine:
             "INFERENCE_PRECISION_HINT": "f32",  # the default, bf16, moves boxes by pixels
             "ENABLE_CPU_PINNING": False,  # the decoders share these cores
         }
-        self._programs: dict[Size | None, _Program] = {}  # None: the one that takes any size
-        self._lighting: _Program | None = None
+        self._programs: dict[Size | None, Program] = {}  # None: the one that takes any size
+        self._lighting: Program | None = None
         self._calls: Counter[Size] = Counter()
         self._compiling = threading.Lock()
 
@@ -130,7 +92,7 @@ class OpenVinoEngine:
             places = places_reaching(scores, least)
             return openvino_graph.boxes_at(outputs, places), scores.take(places, axis=0)
 
-        return self._program_for(size_of(image))(image, read)
+        return self._program_for(size_of(image))([image], read)
 
     def candidates_alone(self, image: Image, least: float) -> tuple[Floats, Floats]:
         """Sooner, with every core on this one image: for a caller that has no other waiting."""
@@ -143,21 +105,21 @@ class OpenVinoEngine:
         """The lighting head is a program of its own, so that no other frame pays for it."""
         if not self._lighting:
             with self._compiling:
-                self._lighting = self._lighting or _Program(self._compiled(None, ("lighting",)))
-        return self._lighting(image, lambda outputs: outputs["lighting"].flatten())
+                self._lighting = self._lighting or Program(self._compiled(None, ("lighting",)))
+        return self._lighting([image], lambda outputs: outputs["lighting"].flatten())
 
-    def _program_for(self, size: Size) -> _Program:
+    def _program_for(self, size: Size) -> Program:
         if size not in self._programs:
             self._calls[size] += 1
             if self._calls[size] == _CALLS_BEFORE_FIXING:
                 self.prepare(size)
         return self._program(size if size in self._programs else None)
 
-    def _program(self, size: Size | None) -> _Program:
+    def _program(self, size: Size | None) -> Program:
         if size not in self._programs:
             with self._compiling:
                 if size not in self._programs:
-                    self._programs[size] = _Program(self._compiled(size, ("boxes", "scores")))
+                    self._programs[size] = Program(self._compiled(size, ("boxes", "scores")))
         return self._programs[size]
 
     def _compiled(self, size: Size | None, outputs: tuple[str, ...]) -> ov.CompiledModel:

@@ -10,10 +10,10 @@ import numpy as np
 
 from pitwatch.boxes import Floats, Size
 from pitwatch.datasets import Dataset, Sample
-from pitwatch.datasets.likeness import SAME_PICTURE, nearest, signature
+from pitwatch.datasets.likeness import SAME_PICTURE, nearest, signature_of
 from pitwatch.datasets.splitting import split
 from pitwatch.errors import InputError
-from pitwatch.images import is_image, read_image, read_small_grey, size_of, write_image
+from pitwatch.images import is_image, read_image, size_of, write_image
 from pitwatch.inference import Detector
 from pitwatch.parallel import ordered_map, usable_cores
 from pitwatch.progress import track
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 MOST_FOOTAGE = 5000  # pictures
 _STEERING_SHARE, _MOST_STEERING = 0.15, 500
-_SIGNATURE_SIDE = 32
 _HELD_OUT_SHARE = 0.1  # of footage alone, for each of steering and reporting
 
 
@@ -112,10 +111,7 @@ def _frames(video: Path, most: int, size: Size, folder: Path) -> list[Path]:
 
 
 def _signatures(paths: Sequence[Path]) -> Floats:
-    def of(path: Path) -> Floats:
-        return signature(read_small_grey(path, _SIGNATURE_SIDE))
-
-    return np.stack(list(ordered_map(of, paths, usable_cores())))
+    return np.stack(list(ordered_map(signature_of, paths, usable_cores())))
 
 
 def _unlabelled(path: Path, classes: Sequence[str]) -> Sample:

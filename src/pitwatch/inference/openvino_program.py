@@ -1,0 +1,46 @@
+"""A compiled OpenVINO graph that any number of threads may run."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+import numpy as np
+import openvino as ov
+
+from pitwatch.boxes import Floats
+
+Outputs = Mapping[str, Floats]
+Result = TypeVar("Result")
+
+
+class Program:
+    _first_call = threading.Lock()
+    _any_has_run = False
+
+    def __init__(self, compiled: ov.CompiledModel) -> None:
+        self._compiled = compiled
+        self._names = {name: at for at, out in enumerate(compiled.outputs) for name in out.names}
+        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+
+    def __call__(self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]) -> Result:
+        """Each input becomes a batch of one. `read` is lent the outputs until it returns."""
+        if Program._any_has_run:
+            return self._run(inputs, read)
+        # If two threads make a process's first call together, OpenVINO's bindings can deadlock:
+        # one waits for the GIL inside a static initialiser, which the other, holding it, awaits.
+        with Program._first_call:
+            result = self._run(inputs, read)
+            Program._any_has_run = True
+            return result
+
+    def _run(self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]) -> Result:
+        try:
+            request = self._idle.get_nowait()
+        except Empty:
+            request = self._compiled.create_infer_request()
+        batches = [one[None] for one in inputs]
+        outputs = request.infer(batches, share_inputs=True, share_outputs=True).to_tuple()
+        result = read({name: outputs[at] for name, at in self._names.items()})
+        self._idle.put(request)
+        return result
