@@ -33,7 +33,7 @@ from pitwatch.workshop.training.loop import fit
 from pitwatch.workshop.training.recipe import Recipe
 
 SMALL, YOLOV3_SIZE = Size(192, 192), Size(416, 416)
-UNDER_THE_LIMIT = 0.001
+PAPERS_RATIOS, UNDER_THE_LIMIT = (0.4, 0.6, 0.88), 0.001
 
 
 def parse_arguments():
@@ -60,9 +60,11 @@ def yolov8m(given):
     parent = train(
         shared_folder() / "weights/yolov8m.pt", [given.data], *files.values(), given.first
     )
-    for group in (2, 4):
-        plan = replace(papers_plan("cm-yolov8", group), recovery=given.recovery, separable=False)
-        files[f"Group {group}"] = path = given.work / f"yolov8m-group-{group}.safetensors"
+    for group, epochs in ((2, given.epochs), (4, given.epochs), (4, 2 * given.epochs)):
+        recovery = replace(given.recovery, epochs=epochs)
+        plan = replace(papers_plan("cm-yolov8", group), recovery=recovery, separable=False)
+        path = given.work / f"yolov8m-group-{group}-{epochs}.safetensors"
+        files[f"Group {group}, {epochs} epochs"] = path
         prune_model(parent, given.dataset, path, plan)
     report(given, files, Size(640, 640))
 
@@ -70,7 +72,7 @@ def yolov8m(given):
 def tiny(given):
     files = {"YOLOv3-tiny": given.work / "tiny.safetensors"}
     parent = train(given.tiny, [given.data], *files.values(), given.first, anchors="fit")
-    for label, ratio, cut in dcam_cuts(given, parent, given.dataset, "tiny", 3, [0.4]):
+    for label, ratio, cut in dcam_cuts(given, parent, given.dataset, "tiny"):
         files[label] = path = given.work / f"tiny-{ratio}.safetensors"
         fit(cut, given.dataset, given.recovery, path, "Pruned by dcam")
     report(given, files, YOLOV3_SIZE)
@@ -85,7 +87,7 @@ def yolov3(given):
     # A few steps, so that BatchNorm's statistics fit the weights.
     settling = replace(given.first, size=Size(96, 96), batch=2, epochs=2, grow=False)
     parent = fit(bare, few, settling, *files.values(), "Settled")
-    for label, ratio, cut in dcam_cuts(given, parent, few, "yolov3", 3, [0.4, 0.6, 0.88]):
+    for label, ratio, cut in dcam_cuts(given, parent, few, "yolov3"):
         files[label] = path = given.work / f"yolov3-{ratio}.safetensors"
         save_checkpoint(cut, path)
     for path in files.values():
@@ -96,16 +98,16 @@ def yolov3(given):
     report(given, files, YOLOV3_SIZE, scored=False)
 
 
-def dcam_cuts(given, parent, dataset, name, epochs, ratios):
+def dcam_cuts(given, parent, dataset, name):
     """At those of the paper's ratios that are below P_limit, and just under it."""
-    plan = Plan(criterion="dcam", ratio=ratios[0], recovery=given.recovery, score_epochs=epochs)
+    plan = Plan(criterion="dcam", ratio=PAPERS_RATIOS[0], recovery=given.recovery)
     criterion, target = CRITERIA["dcam"], plan.target_for(parent)
     with training_hardware() as hardware:
         study = plan.study(dataset, hardware, given.work / f"{name}-gates.safetensors")
         scores = criterion.score(parent, target.scored, study)
     limit = ratio_limit(scores)
     most = round(limit - UNDER_THE_LIMIT, 3)
-    for ratio in [*(one for one in ratios if one < most), most]:
+    for ratio in [*(one for one in PAPERS_RATIOS if one < most), most]:
         label = f"{ratio:.1%} cut" + f" (P_limit {limit:.1%})" * (ratio == most)
         yield label, ratio, cut_once(parent, criterion, scores, replace(target, value=ratio))
 

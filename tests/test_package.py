@@ -1,6 +1,5 @@
-"""The package as it is installed: its start, its public names, its extras and its own model."""
+"""The package as it is installed: its start, its public names and its extras."""
 
-import json
 import subprocess
 import sys
 
@@ -8,12 +7,8 @@ import numpy as np
 import pytest
 
 import pitwatch
-from pitwatch import builtin
 from pitwatch.images import write_image
-from pitwatch.workshop.nets.checkpoint import save_checkpoint
-from pitwatch.workshop.nets.loading import load_model
 from tests.support.blob_model import write_blob_model
-from tests.support.networks import random_model
 
 HEAVY = ("numpy", "cv2", "av", "openvino", "pydantic", "rich", "torch")
 TRAINING = ("filelock", "jinja2", "nncf", "onnx", "onnxruntime", "safetensors", "torch")
@@ -71,43 +66,3 @@ def test_a_detector_takes_what_people_pass(tmp_path, photo, size):
     for wrong in (None, tmp_path / "absent.jpg"):
         with pytest.raises(pitwatch.InputError):
             detector(wrong)
-
-
-@pytest.fixture
-def builtin_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(builtin, "FOLDER", tmp_path)
-
-
-@pytest.mark.usefixtures("builtin_folder")
-@pytest.mark.parametrize(
-    "command",
-    [
-        ["detect", "photo.jpg"],
-        ["watch", "shift.mp4", "--zone", "0,0 1,0 1,1"],
-        ["train", "builtin", "--data", "set", "-o", "a.safetensors"],
-    ],
-)
-def test_a_missing_builtin_model_is_one_message(cli, command):
-    outcome = cli(*command)
-    assert (outcome.status, len(outcome.err.splitlines())) == (2, 1)
-    assert "no built-in model" in outcome.err
-
-
-@pytest.mark.usefixtures("builtin_folder")
-def test_the_builtin_model_is_the_default_but_never_a_sites(cli, tmp_path, photo):
-    write_blob_model(builtin.builtin_file())
-    assert "1 person" in cli("detect", photo).out
-    assert len(pitwatch.Detector()(photo)) == 1
-    site = tmp_path / "site.yaml"
-    site.write_text(json.dumps({"cameras": {"a": {"source": str(photo)}}}))
-    assert "needs the key 'model'" in cli("watch", site).err
-
-
-@pytest.mark.usefixtures("builtin_folder")
-def test_the_builtin_checkpoint_is_read_from_half_precision():
-    model, path = random_model(), builtin.builtin_file(".safetensors")
-    save_checkpoint(model, path, half=True)
-    assert path.stat().st_size < 2.6 * model.info.parameters
-    loaded = load_model(builtin.BUILTIN).network.state_dict()
-    for key, value in model.network.state_dict().items():
-        np.testing.assert_allclose(loaded[key], value, rtol=1e-3, atol=1e-7, strict=True)

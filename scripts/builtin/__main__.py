@@ -17,12 +17,11 @@ from huggingface_hub import hf_hub_download
 
 import pitwatch
 from pitwatch.boxes import Floats
-from pitwatch.builtin import FOLDER, builtin_file
+from pitwatch.builtin import BUILTIN, FOLDER
 from pitwatch.datasets import Sample, Samples, load_dataset
 from pitwatch.datasets.splitting import split
 from pitwatch.files import write_bytes, write_text
 from pitwatch.images import Image, read_image, size_of
-from pitwatch.parallel import usable_cores
 from pitwatch.progress import track
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
 from scripts.builtin.card import print_card
@@ -53,9 +52,7 @@ def parse_options() -> argparse.Namespace:
     add("--images", type=int, default=2000, help="of Hard Hat, and the most of any other set")
     add("--first-epochs", type=int, default=6, help="on ppe, for the model that labels helmets")
     add("--epochs", type=int, default=5, help="on everything")
-    add("--compress-minutes", type=float, default=40, help="of CPU time")
-    add("--speedup", type=float, default=1.2, help="modest, since distant people suffer first")
-    add("--max-drop", type=float, default=3, help="points of mAP50, on the held-out images")
+    add("--max-drop", type=float, default=2, help="points of mAP50 that INT8 may lose")
     return parser.parse_args()
 
 
@@ -89,16 +86,13 @@ def main() -> None:
         learn(first, both, options.epochs, trained)
     with stage("Compressing", work):
         if not small.exists():
-            minutes = options.compress_minutes / usable_cores()
-            goal = ("--speedup", options.speedup, "--max-drop", options.max_drop)
-            limits = ("--size", RUNNING_SIZE, "--minutes", minutes, *goal)
-            run("compress", trained, "--data", both, *limits, "-o", small)
+            # It fits already, and users who train from it are better off with every channel.
+            goal = ("--speedup", 1, "--max-drop", options.max_drop, "--size", RUNNING_SIZE)
+            run("compress", trained, "--data", both, *goal, "-o", small)
     with stage("Measuring", work):
         is_good = print_card(small, options.data, work / "mine", options.images)
 
-    onnx, checkpoint = (
-        options.output / builtin_file(end).name for end in (".onnx", ".safetensors")
-    )
+    onnx, checkpoint = (options.output / f"{BUILTIN}{end}" for end in (".onnx", ".safetensors"))
     write_bytes(onnx, small.read_bytes())
     save_checkpoint(load_checkpoint(small.with_suffix(".safetensors")), checkpoint, half=True)
     print(f"Wrote {onnx} and {checkpoint}. CPU minutes: {(work / 'minutes.json').read_text()}")

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from pitwatch import Detector
-from pitwatch.builtin import builtin_file
 from pitwatch.demo.camera import RtspCamera
 from pitwatch.demo.perspective import SIZE
 from pitwatch.demo.roadway import Roadway
@@ -37,16 +36,17 @@ def test_the_story_stops_the_belt_leaves_a_video_and_stays_on_loopback(tmp_path)
     assert re.search(".*".join(story), ran.out, re.DOTALL), ran.out
     assert ran.out.count("no_helmet RAISED") == 1
     assert re.search("is drawn.*is running.*has STOPPED.*pitwatch detect", ran.err, re.DOTALL)
-    assert ("stand-in" in ran.err) != builtin_file().exists()
     assert ran.addresses == {"127.0.0.1"}
     (video,) = (tmp_path / "work").iterdir()
     assert (video.name, next(read_frames(video)).size) == ("pitwatch-demo.mp4", SIZE)
 
 
-def test_a_real_model_finds_the_drawn_miner_throughout(yolov8n_onnx):
-    detector, roadway = Detector(yolov8n_onnx, "416x320", classes=["person"]), Roadway()
+def test_the_builtin_model_finds_the_drawn_miner_and_his_helmet():
+    detector, roadway = Detector(), Roadway()
     for at in range(4, 10):
-        assert len(detector(picture(roadway, INTRUSION, at, 0, at))) == 1
+        found = detector(picture(roadway, INTRUSION, at, 0, at))
+        assert {detector.classes[one] for one in found.class_ids} == {"helmet", "person"}
+    assert not len(detector(picture(roadway, INTRUSION, 0, 0, 0)))
 
 
 def test_a_taken_port_is_explained(cli):

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from pitwatch.builtin import BUILTIN, builtin_file, model_file
-from pitwatch.demo import stand_in, story
+from pitwatch.builtin import model_file
+from pitwatch.demo import story
 from pitwatch.demo.camera import RtspCamera
 from pitwatch.demo.perspective import SIZE
 from pitwatch.demo.stage import Stage
@@ -34,7 +34,7 @@ WALKS = 3  # tries at the walk test
 _SITE = """\
 # The demo's site. Its camera and its PLC last only as long as the demo.
 model: {model}
-size: 416x320  # the miners are near, so this is enough
+size: 320x256  # the miners are near, so this is enough
 cameras:
   roadway:
     source: {url}
@@ -69,11 +69,7 @@ def run_demo(
     """On the main thread. With `web` the story repeats until Ctrl-C, and resets are the user's."""
     if web:
         listen(web).close()  # here a taken port is the user's mistake, and nothing needs guarding
-    if model == BUILTIN and not builtin_file().is_file():
-        log.info(stand_in.NOTICE)
-        model, open_detector, real = stand_in.FILE, stand_in.open_stand_in, "decoder"
-    else:
-        model, real = model_file(model), "decoder, model"
+    model = model_file(model)
     sees_helmets = open_detector(model, None, None).info.find_class("helmet") is not None
     wiring = Machine.model_validate(
         {"modbus": "127.0.0.1", "permit_coil": 0, "heartbeat_register": 0, "reset_input": 0}
@@ -86,7 +82,7 @@ def run_demo(
         stage = stack.enter_context(Stage(camera, belt))
         site = folder / "site.yaml"
         site.write_text(_site(model, camera, plc, sees_helmets, web), encoding="utf-8")
-        log.info("The scene is drawn. The %s, rules, store and Modbus link are real.", real)
+        log.info("The scene is drawn. The decoder, model, rules, store and Modbus link are real.")
         if not sees_helmets:
             log.info("%s has no class 'helmet', so the helmet rule is left out.", model.name)
         if web:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pitwatch.builtin import BUILTIN, builtin_file
+from pitwatch.builtin import BUILTIN
 from pitwatch.cli import options
 from pitwatch.errors import InputError
 
@@ -46,7 +46,6 @@ def command(
     if save:
         log.info("The annotated video is %s.", save)
     again = "" if model == BUILTIN else f" --model {shlex.quote(str(model))}"
-    needed = again or ("" if builtin_file().is_file() else " --model MODEL.onnx")
-    log.info("Next: pitwatch detect photo.jpg%s --save found", needed)
+    log.info("Next: pitwatch detect photo.jpg%s --save found", again)
     if not serve:
         log.info("Or see the control room: pitwatch demo%s --serve", again)
