@@ -19,6 +19,7 @@ ENCODING = Encoding(rate=RATE, bits_per_pixel=0.15)
 HALVES = {"first": range(397), "second": range(397, 795)}
 QUIET_SECONDS, WALK = 20, range(150, 170)  # someone is in view for a tenth of the time
 
+_SEED, _WALKER_FROM = 7, 560  # the walker is from the second half
 _PETS = Size(768, 576)
 _WIDE_ROWS = slice(72, 504)  # of PETS, for a 16:9 picture
 
@@ -38,12 +39,11 @@ def busy(shared, work, size, half="second"):
     return path
 
 
-def quiet(shared, work, size, seed=7, belt=True):
+def quiet(shared, work, size, belt=True):
     """A drawn roadway with a running belt and sensor noise, which one person from PETS crosses."""
-    path = work / f"{'quiet' if belt else 'still'}-{seed}-{size}.mp4"
+    path = work / f"{'quiet' if belt else 'still'}-{_SEED}-{size}.mp4"
     if not path.exists():
-        roadway = Roadway(size, seed, belt=belt, spray=False, vibration=False, lamps=False)
-        figures, rows = _walker(shared), []
+        roadway, figures, rows = _roadway(size, belt), _walker(shared, _WALKER_FROM), []
 
         def images():
             for index in range(QUIET_SECONDS * RATE):
@@ -56,6 +56,24 @@ def quiet(shared, work, size, seed=7, belt=True):
 
         _write(path, size, images())
         _write_labels(path, rows)
+    return path
+
+
+def quiet_at_other_times(shared, work, count=150):
+    """The quiet camera's footage to learn from. Its people are from PETS's first half."""
+    path = work / "quiet-at-other-times.mp4"
+    if not path.exists():
+        roadway, random = _roadway(D1), np.random.default_rng(0)
+        figures = [one for start in (20, 140, 260, 370) for one in _walker(shared, start)]
+
+        def images():
+            for index in range(count):
+                image = roadway.image(2 * QUIET_SECONDS + index)
+                if index % 2:
+                    _paste(image, *figures[random.integers(len(figures))], random.uniform(0, 0.8))
+                yield image
+
+        _write(path, D1, images())
     return path
 
 
@@ -94,9 +112,13 @@ def _pets_labels(shared):
     return np.loadtxt(shared / "data/video/pets.gt.txt", delimiter=",")[:, :7]
 
 
-def _walker(shared):
-    """Pictures and masks of the tallest person who stands apart, in PETS's second half."""
-    frames = range(560, 560 + len(WALK))
+def _roadway(size, belt=True):
+    return Roadway(size, _SEED, belt=belt, spray=False, vibration=False, lamps=False)
+
+
+def _walker(shared, start):
+    """Pictures and masks of the tallest person in PETS, from that frame on."""
+    frames = range(start, start + len(WALK))
     rows = _pets_labels(shared)
     images = {
         frame.index: frame.pixels()
@@ -107,8 +129,10 @@ def _walker(shared):
     person = max(rows[rows[:, 0] == frames.start + 1], key=lambda row: row[5])[1]
     figures = []
     for index in frames:
-        row = rows[(rows[:, 0] == index + 1) & (rows[:, 1] == person)][0]
-        left, top, width, height = row[2:6].astype(int)
+        row = rows[(rows[:, 0] == index + 1) & (rows[:, 1] == person)]
+        if not len(row):
+            break
+        left, top, width, height = row[0, 2:6].astype(int).clip(0)
         box = np.s_[top : top + height, left : left + width]
         mask = np.uint8(cv2.absdiff(images[index][box], background[box]).max(axis=2) > 30)
         figures.append((images[index][box], cv2.morphologyEx(mask, cv2.MORPH_CLOSE, None)))

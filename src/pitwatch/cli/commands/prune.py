@@ -12,7 +12,7 @@ def command(
     criterion: Annotated[
         str,
         typer.Option(help="dcam, se, bam, cbam, bn-scale, group-l1, l1, taylor or random."),
-    ] = "l1",
+    ] = "taylor",
     ratio: training_options.RatioOption = None,
     flops: training_options.FlopsOption = None,
     epochs: Annotated[int, typer.Option(min=0, help="Of recovery; 0 skips it.")] = 10,

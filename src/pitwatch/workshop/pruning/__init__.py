@@ -29,7 +29,7 @@ RECOVERY = Recipe(epochs=10, backbone_rate=1)
 class Plan:
     """Give one of `ratio`, the share of channels to cut, and `flops`, the share to keep."""
 
-    criterion: str = "l1"
+    criterion: str = "taylor"
     ratio: float | None = None
     flops: float | None = None
     recovery: Recipe = RECOVERY

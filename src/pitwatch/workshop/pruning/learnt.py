@@ -26,6 +26,8 @@ from pitwatch.workshop.training.recipe import PRESETS, Augmentation, Recipe
 PAPERS_GATES = replace(PRESETS["cap-yolo"], size=None, attention_only=True, validate=False)
 # The paper's schedule is for 50,000 steps. In a few hundred, its gates rank worse than chance.
 QUICK_GATES = replace(PAPERS_GATES, optimiser="adamw", rate=0.03, decay="linear", sparsity=0.05)
+# CBAM's layers read each channel's greatest value, unnormalised. Faster, all its gates shut for good.
+_CBAM_RATE = 0.003
 NORM_SPARSITY = 0.01
 _TAYLOR_BATCHES = 16
 _UNCHANGED = Augmentation(mosaic=0, flip=0, zoom=0, colour=0, noise=0, mine=0)
@@ -59,6 +61,8 @@ def trained_gates(block: Block, model: Model, groups: Sequence[Group], study: St
     torch.manual_seed(seed)
     gated = with_attention(model, block, [group.convs[0] for group in groups])
     recipe = replace(study.gates, epochs=study.epochs, seed=seed, batch=batch)
+    if block == "cbam":
+        recipe = replace(recipe, rate=min(recipe.rate, _CBAM_RATE))
     return fit_stage(gated, study.dataset, recipe, study.result, f"Trained {block} blocks")
 
 
