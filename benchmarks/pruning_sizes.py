@@ -8,6 +8,8 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from benchmarks.common import print_markdown, shared_folder, two_class_copy
 from pitwatch.boxes import Size
 from pitwatch.datasets import load_dataset
@@ -82,6 +84,7 @@ def yolov3(given):
     """Its weights are as good as random, so only its sizes and speeds mean anything."""
     images = given.dataset.train
     few = replace(given.dataset, train=images.take(images.spread(16)))
+    torch.manual_seed(0)  # or no run could resume
     bare = rewrites.with_classes(load_or_build(Path("yolov3")), few.classes)
     files = {"YOLOv3": given.work / "yolov3.safetensors"}
     # A few steps, so that BatchNorm's statistics fit the weights.
@@ -129,7 +132,7 @@ def report(given, files, papers_size, scored=True):
         both, info = slice(2 * index, 2 * index + 2), detectors[2 * index].info
         gflops = info.flops_per_pixel * papers_size.width * papers_size.height / 1e9
         sizes = (
-            f"{info.parameters / 1e6:.1f}",
+            f"{info.parameters / 1e6:.2f}",
             f"{path.stat().st_size / 2**20:.1f}",
             f"{gflops:.1f}",
         )

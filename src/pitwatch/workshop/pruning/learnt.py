@@ -26,7 +26,7 @@ from pitwatch.workshop.training.recipe import PRESETS, Augmentation, Recipe
 PAPERS_GATES = replace(PRESETS["cap-yolo"], size=None, attention_only=True, validate=False)
 # The paper's schedule is for 50,000 steps. In a few hundred, its gates rank worse than chance.
 QUICK_GATES = replace(PAPERS_GATES, optimiser="adamw", rate=0.03, decay="linear", sparsity=0.05)
-# CBAM's layers read each channel's greatest value, unnormalised. Faster, all its gates shut for good.
+# CBAM reads each channel's greatest value, unnormalised. Any faster, all its gates shut for good.
 _CBAM_RATE = 0.003
 NORM_SPARSITY = 0.01
 _TAYLOR_BATCHES = 16
