@@ -50,7 +50,6 @@ def row(name, run, peer=None):
 class Benchmark:
     def __init__(self, options):
         self.model, self.stock, self.python = options.model, options.stock, options.peer
-        self.general = options.general
         self.seconds, self.shared, self.work = options.seconds, shared_folder(), options.work
         self.work.mkdir(parents=True, exist_ok=True)
         self.busy, self.quiet = (
@@ -114,10 +113,10 @@ class Benchmark:
             ("busy", self.busy[D1], quality.AUDITED),
             ("quiet", self.quiet[D1], [WHOLE, *SIXTHS[3:5]]),
         ]
-        for (scene, video, zones), model in zip(cases, (self.model, self.general), strict=True):
-            detector = open_detector(model, size=self.width, classes=["person"])
+        detector = open_detector(self.model, size=self.width, classes=["person"])
+        for scene, video, zones in cases:
             for name, keys in ("neither", neither), ("crop", {"skip_still": False}), ("both", {}):
-                score = quality.audit_zones(model, detector, video, zones, **keys)
+                score = quality.audit_zones(self.model, detector, video, zones, **keys)
                 delays = (f"{how(score.delays or [0]):.2f}" for how in (mean, max))
                 yield scene, name, score.incidents, len(score.missed), len(score.false), *delays
 
@@ -151,22 +150,19 @@ class Benchmark:
             ]
             cases = {
                 "Stock yolov8n": {"model": self.stock, "width": self.peer.width, "quiet": True},
-                "No skipping": {"model": self.general, "skip_still": False},
-                "Whole-frame zone": {"model": self.general, "quiet": True},
-                "As a stop zone": {"model": self.general, "stops": True},
+                "No skipping": {"skip_still": False},
+                "Whole-frame zone": {"quiet": True},
+                "As a stop zone": {"stops": True},
             }
             for name, settings in cases.items():
                 rows.append(row(name, self._run_ours(senders, [WHOLE], **settings), peer))
         table((f"Quiet, {D1}", *_HEADER[1:]), rows)
 
     def part_1080p(self):
-        for name, videos, model in (
-            ("Busy", self.busy, self.model),
-            ("Quiet", self.quiet, self.general),
-        ):
+        for name, videos in (("Busy", self.busy), ("Quiet", self.quiet)):
             with sending(as_clip(videos[HD])) as senders:
                 peer = self._run_peer(self.peer, senders, HD)
-                ours = self._run_ours(senders, [WHOLE], quiet=videos is self.quiet, model=model)
+                ours = self._run_ours(senders, [WHOLE], quiet=videos is self.quiet)
                 rows = [row("Peer", peer), row("Whole-frame zone", ours, peer)]
                 if videos is self.quiet:
                     rows.append(row("Decoding alone", run_decoding(senders, self.seconds), peer))
@@ -190,7 +186,7 @@ class Benchmark:
         for count in (most, round(1.6 * most)):
             with (
                 sending(empty) as senders,
-                site_of(self.general, self.width, senders, [WHOLE], count, stops=True) as site,
+                site_of(self.model, self.width, senders, [WHOLE], count, stops=True) as site,
             ):
                 delays, fps = run_rush(site, senders, crowded)
             alarms = sum(rule == "intrusion" for _, rule in delays)
@@ -218,8 +214,7 @@ class Benchmark:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_peer_option(parser)
-    parser.add_argument("--model", type=Path, required=True, help="compressed on the busy scene")
-    parser.add_argument("--general", type=Path, required=True, help="compressed, for any scene")
+    parser.add_argument("--model", type=Path, required=True, help="from benchmarks.cameras_model")
     parser.add_argument("--stock", type=Path, required=True, help="yolov8n, exported as INT8")
     parser.add_argument("--work", type=Path, default=Path("out/cameras"))
     parser.add_argument("--seconds", type=float, default=10, help="measured, in each busy run")
