@@ -38,8 +38,8 @@ class Quality:
     def alarms_as_well_as(self, other):
         return mistakes(self.alarms) <= mistakes(other.alarms) + AS_GOOD * other.alarms.incidents
 
-    def is_as_good_as(self, other):
-        return self.alarms_as_well_as(other) and self.ap50 >= other.ap50 - AS_GOOD
+    def is_as_good_as(self, other, within=AS_GOOD):
+        return self.alarms_as_well_as(other) and self.ap50 >= other.ap50 - within
 
 
 @dataclass(frozen=True)
@@ -139,11 +139,13 @@ def peers_up_to(python, shared, work, weights, ours):
             return
 
 
-def rivals(tried, ours):
+def rivals(tried, ours, within):
     """Each network at its least input that is as good as ours, or as the peer's best if none is."""
     best = max((peer.quality for peers in tried for peer in peers), key=lambda one: one.ap50)
-    bar = ours if best.is_as_good_as(ours) else best
-    equals = ([peer for peer in peers if peer.quality.is_as_good_as(bar)] for peers in tried)
+    bar = ours if best.is_as_good_as(ours, within) else best
+    equals = (
+        [peer for peer in peers if peer.quality.is_as_good_as(bar, within)] for peers in tried
+    )
     return [peers[0] for peers in equals if peers]
 
 

@@ -61,7 +61,7 @@ class Benchmark:
         if not kept.exists():
             kept.write_bytes(pickle.dumps(self._match_quality()))
         self.width, self.ours, self.tried = pickle.loads(kept.read_bytes())
-        self.rivals = quality.rivals(self.tried, self.ours)
+        self.rivals = quality.rivals(self.tried, self.ours, options.within / 100)
         self.peer = self.rivals[0]  # until `busy` finds the cheapest
         for rival in self.rivals:
             self._export(rival, HD)
@@ -217,6 +217,8 @@ def main():
     parser.add_argument("--model", type=Path, required=True, help="from benchmarks.cameras_model")
     parser.add_argument("--stock", type=Path, required=True, help="yolov8n, exported as INT8")
     parser.add_argument("--work", type=Path, default=Path("out/cameras"))
+    # The peer's AP50 is nearly flat over its larger inputs, so a tighter match doubles its cost.
+    parser.add_argument("--within", type=float, default=2, help="points of AP50 left to the peer")
     parser.add_argument("--seconds", type=float, default=10, help="measured, in each busy run")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none prepares")
     options = parser.parse_args()
