@@ -207,7 +207,7 @@ def train(inputs, count):
 
 @command("`prune`, 16 or 160 images", 16, 160, 10)
 def prune(inputs, count):
-    return "prune", *_training(inputs, count), "--flops", 0.5, *ONE_EPOCH
+    return "prune", *_training(inputs, count), "--criterion", "l1", "--flops", 0.5, *ONE_EPOCH
 
 
 @command("`lighting train`, 16 or 160 images", 16, 160, 10)
