@@ -65,9 +65,8 @@ class Detr:
     def people(self, image: Image) -> Floats:
         """A row for each of its 100 guesses: x1, y1, x2 and y2 in fractions, and the score."""
         fitted = resize(image, size_of(image).fitted_in(_LIMIT))
-        rows: Floats = self._run(as_input(fitted[None], torch.device("cpu")).contiguous().numpy())[
-            0
-        ]
+        pixels = as_input(fitted[None], torch.device("cpu")).contiguous().numpy()
+        rows: Floats = self._run(pixels)[0]
         return rows
 
 
