@@ -11,6 +11,8 @@ from pitwatch.demo.roadway import Roadway
 from pitwatch.demo.stage import picture
 from pitwatch.demo.story import INTRUSION
 from pitwatch.images import write_image
+from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
+from tests.support.networks import random_model
 from tests.support.scenes import write_shapes_dataset
 
 
@@ -40,6 +42,15 @@ def test_its_checkpoint_is_the_same_model(photo):
     ]
     int8, half = (one.boxes[np.argsort(one.class_ids)] for one in found)
     np.testing.assert_allclose(int8, half, atol=8)
+
+
+def test_a_checkpoint_is_read_from_half_precision(tmp_path):
+    model, path = random_model(), tmp_path / "half.safetensors"
+    save_checkpoint(model, path, half=True)
+    assert path.stat().st_size < 2.6 * model.info.parameters
+    loaded = load_checkpoint(path).network.state_dict()
+    for key, value in model.network.state_dict().items():
+        np.testing.assert_allclose(loaded[key], value, rtol=1e-3, atol=1e-7, strict=True)
 
 
 def test_what_is_trained_from_it_keeps_its_licence(cli, tmp_path):
