@@ -1,26 +1,24 @@
-"""The cameras benchmark's model: one that knows both of its cameras, from footage with no labels.
-
-It goes on from the model that `benchmarks.compression_footage` makes, in the same folder.
-"""
+"""The cameras benchmark's model, which knows both of its cameras, from footage with no labels."""
 
 import argparse
 from pathlib import Path
 
-from benchmarks.camera_scenes import quiet_at_other_times
+from benchmarks.camera_scenes import D1, busy, quiet_at_other_times
 from benchmarks.common import PITWATCH, run_timed, shared_folder
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", default="12")
-    parser.add_argument("--work", type=Path, default=Path("out/compression-footage"))
+    parser.add_argument("--minutes", default="36")
+    parser.add_argument("--work", type=Path, default=Path("out/cameras"))
     given, shared = parser.parse_args(), shared_folder()
+    given.work.mkdir(parents=True, exist_ok=True)
     ran = run_timed(
-        *(*PITWATCH, "compress", given.work / "pets.safetensors", "-o", given.work / "site.onnx"),
-        *("--teacher", shared / "weights/yolov8n.pt"),
-        *("--footage", given.work / "pets-first-half.avi"),
+        *(*PITWATCH, "compress", shared / "weights/yolov8n.pt", "-o", given.work / "site.onnx"),
+        *("--teacher", shared / "weights/yolov8m.pt", "--classes", "person"),
+        *("--footage", busy(shared, given.work, D1, "first")),
         *("--footage", quiet_at_other_times(shared, given.work)),
-        *("--size", "320x288", "--speedup", 1.6, "--minutes", given.minutes),
+        *("--size", "256x224", "--speedup", 7, "--minutes", given.minutes),
     )
     print(ran.output)
 

@@ -1,18 +1,23 @@
 import itertools
 import json
 import logging
+from contextlib import suppress
 
 import numpy as np
 import pytest
 import torch
 
 from pitwatch.api import describe
+from pitwatch.boxes import Size
 from pitwatch.video.files import VideoWriter
-from pitwatch.workshop.compress import Goal, MissedTargetError, compress, plan, search
+from pitwatch.workshop.compress import Goal, MissedTargetError, compress, model_labels, plan, search
+from pitwatch.workshop.distilling.student import Student
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
+from pitwatch.workshop.nets.heads import Prediction
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.rewrites import untrained, with_attention
 from pitwatch.workshop.training import train
+from pitwatch.workshop.training.batches import Targets
 from pitwatch.workshop.training.recipe import Recipe
 from tests.support.networks import GRAPHS, random_model
 from tests.support.scenes import draw_scene, write_shapes_dataset
@@ -33,6 +38,15 @@ def parent(data, tmp_path_factory):
     result = start.with_stem("<b>parent")
     train(start, [data], result, Recipe(epochs=12, batch=4, rate=0.01, grow=False, validate=False))
     return result
+
+
+@pytest.fixture(scope="module")
+def footage(tmp_path_factory):
+    path, rng = tmp_path_factory.mktemp("footage") / "shift.mp4", np.random.default_rng(1)
+    with VideoWriter(path, 10) as video:
+        for index in range(40):
+            video.write(draw_scene(rng, SIZE)[0], index / 10)
+    return path
 
 
 def ticking(stop_at=None):
@@ -81,12 +95,33 @@ def test_it_resumes_keeps_to_its_time_and_writes_a_faster_model(
     assert [row["self_check"] for row in timed] == [True] * len(outcome.candidates)
 
 
-def test_a_missed_target_fails_and_keeps_the_nearest_under_another_name(cli, parent, tmp_path):
-    rng = np.random.default_rng(1)
-    with VideoWriter(tmp_path / "shift.mp4", 10) as video:
-        for index in range(40):
-            video.write(draw_scene(rng, SIZE)[0], index / 10)
-    given = ("--footage", tmp_path / "shift.mp4", "--speedup", 99, "--minutes", 0.01, "--json")
+def test_for_a_smaller_input_it_settles_on_the_teachers_boxes_even_after_a_kill(
+    parent, footage, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(plan, "_TRAINING_PER_EXAM", 100)
+    monkeypatch.setattr(model_labels, "_FEWEST", 10)
+    taught, learn = [], Student.learn
+    monkeypatch.setattr(Student, "learn", lambda *a: taught.append(a[1].answers) or learn(*a))
+    smaller = Size(*(side - 32 for side in SIZE))
+    goal = Goal(speedup=1.15, minutes=2, size=smaller)
+
+    def run(clock):
+        return compress(parent, [], tmp_path / "fast.onnx", goal, footage=[footage], clock=clock)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(ticking(stop_at=50))
+    monkeypatch.setattr(search, "label_while", None)  # the boxes are not found twice
+    with suppress(MissedTargetError):
+        run(ticking())
+    assert isinstance(taught[0], Prediction)
+    assert isinstance(taught[-1], Targets)
+    assert taught[-1].classes.any()
+
+
+def test_a_missed_target_fails_and_keeps_the_nearest_under_another_name(
+    cli, parent, footage, tmp_path
+):
+    given = ("--footage", footage, "--speedup", 99, "--minutes", 0.01, "--json")
     outcome = cli("compress", parent, *given, "-o", tmp_path / "fast.onnx")
     assert outcome.status == 1
     assert "times as fast, not 99" in outcome.err

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,6 +46,19 @@ def test_labels_follow_their_objects_and_nothing_unlabelled_is_background(joined
         for box in scene.objects.boxes[scene.objects.classes[:, class_id]]:
             left, top, right, bottom = box.round().astype(int)
             assert drawn[top:bottom, left:right].mean() > 0.3
+
+
+@given(seed=st.integers(0, 10_000))
+def test_a_close_up_shows_its_object_larger_and_still_labelled(joined, seed):
+    chances = replace(GEOMETRY_ONLY, mosaic=0, close_up=1)
+    scene = make_scene(joined, seed % 4, SIZE, chances, np.random.default_rng(seed))
+    boxes = scene.objects.boxes
+    assert ((boxes[:, 2:] - boxes[:, :2]) / SIZE).max() > 0.2
+    for (left, top, right, bottom), classes in zip(
+        boxes.round().astype(int), scene.objects.classes, strict=True
+    ):
+        inside = scene.image[top:bottom, left:right]
+        assert (inside == COLOURS[classes.argmax()]).all(axis=2).any()
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pitwatch.boxes import Size
 from pitwatch.errors import InputError, PitwatchError
 from pitwatch.evaluation.detections.bootstrap import Interval, map50_gain
 from pitwatch.files import write_bytes
@@ -73,8 +74,8 @@ def compress(
     parent = load_model(source).with_lighting(None)
     require_cuttable(parent.network.graph)
     parent = only_classes(parent, classes or parent.info.classes)
-    parent = parent.changed(size=goal.size or parent.info.size)
     master = _teacher(teacher, parent) if teacher else parent
+    parent = parent.changed(size=goal.size or parent.info.size)
     bound = _bound(goal, parent)
 
     with training_hardware() as hardware:
@@ -119,7 +120,7 @@ def _teacher(path: Path, parent: Model) -> Model:
         )
     teacher = only_classes(teacher, parent.info.classes)
     require_same_places(parent, teacher)
-    return teacher.changed(size=parent.info.size, classes=parent.info.classes)
+    return teacher.changed(classes=parent.info.classes)
 
 
 def _bound(goal: Goal, parent: Model) -> Bound:
@@ -140,13 +141,20 @@ def _material(
     aliases: Mapping[str, str] | None,
     checkpoint: Path,
 ) -> Material:
+    size = parent.info.size
+    sees_more = not data and max(teacher.info.size) > max(size)
+    sight = teacher.info.size if sees_more else size
+
     def pictures() -> list[list[Path]]:
         folder = checkpoint.with_suffix(".run") / "footage"
-        return materials.footage_files(footage, parent.info.size, folder) if footage else []
+        # Twice the input leaves room to zoom in.
+        largest = Size(*(max(2 * own, seen) for own, seen in zip(size, sight, strict=True)))
+        return materials.footage_files(footage, largest, folder) if footage else []
 
     if not data:
-        detector = Detector(engine_of(to_onnx(teacher)), teacher.info)
-        return materials.from_footage(pictures(), detector)
+        detector = Detector(engine_of(to_onnx(teacher)), teacher.info, size=sight)
+        material = materials.from_footage(pictures(), detector)
+        return replace(material, labeller=detector) if sees_more else material
     dataset = training_data(data, None, aliases)
     counts = dataset.count_boxes((part := dataset.test or dataset.val).keep_boxes(~part.crowd))
     by_name = {name.casefold(): count for name, count in counts.items()}

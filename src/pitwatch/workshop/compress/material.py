@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pitwatch.boxes import Floats, Size
+from pitwatch.boxes import Floats, Ints, Size
 from pitwatch.datasets import Dataset, Sample
 from pitwatch.datasets.likeness import SAME_PICTURE, nearest, signature_of
 from pitwatch.datasets.splitting import split
@@ -35,6 +35,7 @@ class Material:
     reporting: Sequence[Sample]
     reported_part: str
     labelled: Dataset | None = None  # with only the images learnt from in its `train`
+    labeller: Detector | None = None  # a teacher that sees the pictures larger than the student
 
 
 def from_labels(dataset: Dataset, seed: int) -> Material:
@@ -89,20 +90,19 @@ def from_footage(footage: Sequence[Sequence[Path]], teacher: Detector) -> Materi
     return Material(teacher.classes, learning, steering, reporting, "held-out footage")
 
 
-def footage_files(given: Sequence[Path], size: Size, folder: Path) -> list[list[Path]]:
+def footage_files(given: Sequence[Path], largest: Size, folder: Path) -> list[list[Path]]:
     """For each source, its pictures in order. A video's are written to `folder`, once."""
     sources = [source for path in dict.fromkeys(given) for source in sources_in(path)]
     return [
-        spread(source, most) if is_image(source[0]) else _frames(source[0], most, size, folder)
+        spread(source, most) if is_image(source[0]) else _frames(source[0], most, largest, folder)
         for source, most in shared_out(sources, MOST_FOOTAGE)
     ]
 
 
-def _frames(video: Path, most: int, size: Size, folder: Path) -> list[Path]:
-    facts = (video.resolve(), video.stat().st_size, video.stat().st_mtime_ns, most, size)
+def _frames(video: Path, most: int, largest: Size, folder: Path) -> list[Path]:
+    facts = (video.resolve(), video.stat().st_size, video.stat().st_mtime_ns, most, largest)
     folder /= hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]
     if not (whole := folder / "whole").exists():
-        largest = Size(2 * size.width, 2 * size.height)  # room to zoom in
         for index, frame in enumerate(track(spread_frames(video, most), f"Reading {video.name}")):
             scaled = min(frame.size, frame.size.fitted_in(largest))
             write_image(folder / f"{index:05}.jpg", frame.pixels(scaled))
@@ -119,7 +119,10 @@ def _unlabelled(path: Path, classes: Sequence[str]) -> Sample:
     return Sample(path, *no_boxes, labelled=np.zeros(len(classes), bool))
 
 
+def labelled_as(path: Path, boxes: Floats, class_ids: Ints, classes: Sequence[str]) -> Sample:
+    return Sample(path, boxes, class_ids, np.zeros(len(boxes), bool), np.ones(len(classes), bool))
+
+
 def model_labelled(paths: Sequence[Path], teacher: Detector) -> Iterator[Sample]:
     for path, (image, found) in zip(paths, teacher.stream(map(read_image, paths)), strict=True):
-        boxes, crowd = found.boxes / size_of(image).xyxy, np.zeros(len(found), bool)
-        yield Sample(path, boxes, found.class_ids, crowd, np.ones(len(teacher.classes), bool))
+        yield labelled_as(path, found.boxes / size_of(image).xyxy, found.class_ids, teacher.classes)

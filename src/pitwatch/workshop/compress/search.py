@@ -9,10 +9,11 @@ from pydantic import TypeAdapter
 
 from pitwatch.workshop.compress.candidates import UNCUT, Candidate, Examiner, smaller_sizes
 from pitwatch.workshop.compress.goal import Goal
+from pitwatch.workshop.compress.model_labels import ModelLabels, as_samples, label_while
 from pitwatch.workshop.compress.plan import next_step
 from pitwatch.workshop.distilling.cost import Stopwatch
 from pitwatch.workshop.distilling.cuts import narrowest_network
-from pitwatch.workshop.distilling.lessons import lessons
+from pitwatch.workshop.distilling.lessons import label_lessons, lessons
 from pitwatch.workshop.distilling.rounds import Classroom, Round, Tutor, begin
 from pitwatch.workshop.distilling.student import with_relu
 from pitwatch.workshop.nets.checkpoint import network_from
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_SAVES = 30.0
 _SMALLER_INPUT_SHARE = 1 / 3  # of the bound, which a smaller input may use before any training
+_LABELLING_SHARE = 0.25  # of the time, at most
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Progress:
     most_speedup: float | None = None  # with every layer at its narrowest
     round: Round | None = None
     start: Candidate | None = None  # of that round
+    labels: ModelLabels = field(default_factory=dict)
     is_over: bool = False
 
 
@@ -121,7 +124,18 @@ class Search:
                     "%.1f times as fast. Looking for the fastest one that is still accurate.",
                     *(speedup, progress.most_speedup),
                 )
+        self._label()
         self._save()
+
+    def _label(self) -> None:
+        material, goal = self._examiner.material, self._goal
+        until = self.spent + _LABELLING_SHARE * (60 * goal.minutes - self.spent)
+        self.progress.labels = label_while(lambda: self.spent < until, material, goal.seed)
+        if material.labeller:
+            log.info(
+                "Learning from the teacher's boxes at %s, in %d of the pictures.",
+                *(material.labeller.size, len(self.progress.labels)),
+            )
 
     def _examine(
         self, model: Model, name: str, go_on: Callable[[Candidate], bool]
@@ -150,10 +164,14 @@ class Search:
     def _teach(self, model: Model, round_: Round) -> None:
         progress, goal, number = self.progress, self._goal, len(self.progress.trained)
         progress.round = round_
-        samples = self._examiner.material.learning
+        material, hardware = self._examiner.material, self._hardware
         seed = goal.seed + progress.steps  # so that no round, nor a resumed one, repeats pictures
-        stream = lessons(self._teacher, model, samples, goal.method, self._hardware, seed)
-        room = Classroom(stream, self._stopwatch(), goal.method, self._hardware, self._clock)
+        labelled = as_samples(progress.labels, material)
+        # With its boxes to settle on, a large teacher's answers are not worth their cost.
+        teacher = self._examiner.parent if labelled else self._teacher
+        stream = lessons(teacher, model, material.learning, goal.method, hardware, seed)
+        settling = label_lessons(model, labelled, hardware, seed) if labelled else None
+        room = Classroom(stream, self._stopwatch(), goal.method, hardware, self._clock, settling)
         tutor = Tutor(model, round_, room)
         saved_at = round_.spent
         for losses in tutor.steps():
@@ -166,7 +184,8 @@ class Search:
                     "Round %d, step %d: %.1f times as fast, loss %.2f; %s left",
                     *(number, progress.steps, tutor.speedup, sum(losses.values()), left),
                 )
-        stream.close()
+        for lesson_stream in filter(None, (stream, settling)):
+            lesson_stream.close()
         model = tutor.model
         self._save(model)
         new = self._examine(model, f"round{number}", lambda one: one.excess <= 0)

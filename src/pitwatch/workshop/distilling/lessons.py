@@ -1,10 +1,10 @@
-"""An endless supply of pictures, each with the teacher's answers."""
+"""Endless supplies of pictures: each with the teacher's answers, or with its labels."""
 
 import math
 import sys
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import torch
@@ -16,20 +16,22 @@ from pitwatch.workshop.distilling.loss import centred_rows, compared_features
 from pitwatch.workshop.distilling.method import Method
 from pitwatch.workshop.nets.heads import Prediction, decode
 from pitwatch.workshop.nets.model import Model
-from pitwatch.workshop.training.batches import Batches
+from pitwatch.workshop.training.batches import Batches, Targets
 from pitwatch.workshop.training.hardware import Hardware
-from pitwatch.workshop.training.recipe import Recipe
+from pitwatch.workshop.training.recipe import Augmentation, Recipe
 
 _BATCH = {"cpu": 8, "cuda": 32}  # pictures over _USUAL_PIXELS come in smaller batches
 _USUAL_PIXELS, _LEAST_BATCH = 320**2, 2
 _ECHO_DELAY = 12  # batches; sooner, and momentum would only count the same one twice
+# Labels from a fixed camera would teach that nobody is larger than in its footage.
+_WITH_CLOSE_UPS = Augmentation(close_up=0.15)
 
 
 @dataclass(frozen=True)
 class Lesson:
     images: Tensor
-    answers: Prediction
-    features: dict[str, Tensor]  # as centred rows
+    answers: Prediction | Targets
+    features: dict[str, Tensor] = field(default_factory=dict)  # as centred rows
 
 
 def require_same_places(student: Model, teacher: Model) -> None:
@@ -59,6 +61,13 @@ def lessons(
         yield from list(waiting)[::_ECHO_DELAY]
 
 
+def label_lessons(
+    student: Model, samples: Sequence[Sample], hardware: Hardware, seed: int
+) -> Generator[Lesson, None, None]:
+    for scenes, targets in _batches(student, samples, _WITH_CLOSE_UPS, hardware, seed):
+        yield Lesson(scenes, targets)
+
+
 def _fresh(
     teacher: Model,
     student: Model,
@@ -71,20 +80,27 @@ def _fresh(
     compared = (
         compared_features(student.network.graph, network.graph) if method.feature_gain else []
     )
+    generator = torch.Generator().manual_seed(seed)
+    for scenes, _ in _batches(student, samples, Augmentation(), hardware, seed):
+        images = _blended(scenes, method.blended, generator)
+        with torch.no_grad():
+            with hardware.autocast():
+                features = network.features(images)
+            rows = {name: centred_rows(features[name]) for name in compared}
+            lesson = Lesson(images, decode(network.graph, features), rows)
+        yield lesson
+
+
+def _batches(
+    student: Model, samples: Sequence[Sample], chances: Augmentation, hardware: Hardware, seed: int
+) -> Iterator[tuple[Tensor, Targets]]:
     size = student.info.size.rounded_up(student.info.stride)
     batch = round(_BATCH[hardware.device.type] * min(1, _USUAL_PIXELS / math.prod(size)))
-    recipe = Recipe(batch=max(batch, _LEAST_BATCH), seed=seed, epochs=sys.maxsize)
+    batch = max(batch, _LEAST_BATCH)
+    recipe = Recipe(batch=batch, seed=seed, epochs=sys.maxsize, augmentation=chances)
     batches = Batches(samples, recipe, hardware)
-    generator = torch.Generator().manual_seed(seed)
     for epoch in count():
-        for scenes, _ in batches.of_epoch(epoch, size):
-            images = _blended(scenes, method.blended, generator)
-            with torch.no_grad():
-                with hardware.autocast():
-                    features = network.features(images)
-                rows = {name: centred_rows(features[name]) for name in compared}
-                lesson = Lesson(images, decode(network.graph, features), rows)
-            yield lesson
+        yield from batches.of_epoch(epoch, size)
 
 
 def _blended(images: Tensor, share: float, generator: torch.Generator) -> Tensor:

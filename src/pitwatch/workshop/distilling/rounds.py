@@ -15,7 +15,7 @@ from pitwatch.workshop.distilling.student import Student, silu_convs, with_relu
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.training.hardware import Hardware
 
-_FADED_BY, _CUT_BY = 0.25, 0.4  # shares of a round
+_FADED_BY, _CUT_BY, _LABELS_FROM = 0.25, 0.4, 0.45  # shares of a round
 _WARM_UP_STEPS = 10
 _STEPS_TO_RANK, _STEPS_WHEN_LATE = 10, 3
 _CUTS_BETWEEN_TIMINGS = 7
@@ -45,6 +45,7 @@ class Classroom:
     method: Method
     hardware: Hardware
     clock: Callable[[], float]
+    label_lessons: Iterator[Lesson] | None = None  # to settle on, in place of `lessons`
 
 
 def begin(model: Model, target: float, seconds: float, method: Method) -> tuple[Model, Round]:
@@ -76,7 +77,8 @@ class Tutor:
         while round_.done < 1:
             settling = max(0, round_.done - _CUT_BY) / (1 - _CUT_BY)
             rate = min(1, (round_.steps + 1) / _WARM_UP_STEPS) * (1 - (1 - _LAST_RATE) * settling)
-            losses = self._student.learn(next(room.lessons), rate, round_.done / _FADED_BY)
+            lessons = (round_.done >= _LABELS_FROM and room.label_lessons) or room.lessons
+            losses = self._student.learn(next(lessons), rate, round_.done / _FADED_BY)
             round_.steps += 1
             if self._cost.share > round_.target:
                 self._student.importance.note_gradients()

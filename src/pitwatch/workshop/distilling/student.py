@@ -11,11 +11,13 @@ from pitwatch.workshop.distilling.lessons import Lesson
 from pitwatch.workshop.distilling.loss import answer_losses, feature_loss
 from pitwatch.workshop.distilling.method import Method
 from pitwatch.workshop.nets.groups import Group
-from pitwatch.workshop.nets.heads import decode
+from pitwatch.workshop.nets.heads import Prediction, decode
 from pitwatch.workshop.nets.network import Network
 from pitwatch.workshop.pruning.cutting import cut
 from pitwatch.workshop.training.descent import Descent
 from pitwatch.workshop.training.hardware import Hardware
+from pitwatch.workshop.training.learner import loss_for
+from pitwatch.workshop.training.recipe import Recipe
 
 _RATE = 1e-3
 
@@ -58,6 +60,7 @@ class Student:
         self._descent = Descent(self._network, optimiser, hardware)
         for name in self._network.units.keys() & set(fading):
             self._network.unit(name).activation = self._fade
+        self._label_loss = loss_for(network.graph, Recipe())
         self.importance = Importance(self._network)
         self.steps = 0
 
@@ -66,7 +69,11 @@ class Student:
         with self._hardware.autocast():
             features = self._network.features(lesson.images)
         prediction = decode(self._network.graph, features)
-        parts = answer_losses(prediction, lesson.answers)
+        if isinstance(lesson.answers, Prediction):
+            parts = answer_losses(prediction, lesson.answers)
+        else:
+            sums = self._label_loss(prediction, lesson.answers)
+            parts = {name: part / len(lesson.images) for name, part in sums.items()}
         if compared := {name: rows for name, rows in lesson.features.items() if name in features}:
             parts["features"] = self._method.feature_gain * feature_loss(features, compared)
         losses = self._descent.step(parts, _RATE * rate_share, self.steps)

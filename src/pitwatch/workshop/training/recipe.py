@@ -16,6 +16,7 @@ class Augmentation:
     mosaic: float = 0.5
     flip: float = 0.5
     zoom: float = 0.5  # the scale is from 1 - zoom to 1 + zoom, and what sticks out is cropped
+    close_up: float = 0.0  # zoom in on one object instead, as if it had come up to the camera
     colour: float = 1.0
     noise: float = 0.05
     mine: float = 0.04  # for each of darkness, glare, haze, blur and infrared

@@ -16,6 +16,7 @@ from pitwatch.workshop.training.recipe import Augmentation
 _LEAST_VISIBLE = 0.15  # of a cropped box's area
 _LEAST_SIDE = 2  # pixels
 _SHIFT = 0.1  # of the picture, for a single sample
+_CLOSE_UP_SHARES, _MOST_ZOOM = (0.3, 1.1), 8  # of the picture, that the object then spans
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ def _paste(
     image, boxes = read_image(sample.path), sample.boxes
     zoom = 1 + rng.uniform(-1, 1) * chances.zoom
     fitted = size_of(image).fitted_in(size_of(canvas))
+    subject = None
+    if chances.close_up and len(boxes) and rng.random() < chances.close_up:
+        subject = rng.integers(len(boxes))
+        span = (boxes[subject, 2:] - boxes[subject, :2]).max()
+        zoom = float(np.clip(rng.uniform(*_CLOSE_UP_SHARES) / max(span, 1e-3), 1, _MOST_ZOOM))
     size = Size(*(max(1, round(side * zoom)) for side in fitted))
     image = resize(image, size)
     if rng.random() < chances.flip:
@@ -78,7 +84,10 @@ def _paste(
 
     start, end = np.array(tile[:2]), np.array(tile[2:])
     slack = end - start - size
-    if tuple(end - start) == size_of(canvas):
+    if subject is not None:
+        middle = (boxes[subject, :2] + boxes[subject, 2:]) / 2 * size
+        offset = (end - start) * rng.uniform(0.2, 0.8, 2) - middle
+    elif tuple(end - start) == size_of(canvas):
         offset = slack / 2 + rng.uniform(-1, 1, 2) * np.minimum(_SHIFT * end, np.array(size) / 4)
     else:
         offset = slack * rng.random(2)
