@@ -87,23 +87,25 @@ def network_share(model, size, video):
     detector = open_detector(model, size=size, classes=["person"], threads=1)
     frames = list(islice(read_frames(video), 2 * _FRAMES))
     site = site_for_source(str(video), model, [WHOLE], skip_still=False)
-    # The calls into OpenVINO itself, on one thread; its Python wrapping counts against them.
-    request, in_network = ov.InferRequest.__mro__[1], []
-    infer = request.infer
+    # From the start of OpenVINO's own work to its end; its Python wrapping counts against it.
+    request, marks = ov.InferRequest.__mro__[1], []
+    start, wait = request.start_async, request.wait
 
-    def timed(*arguments, **options):
-        started = time.process_time()
-        result = infer(*arguments, **options)
-        in_network.append(time.process_time() - started)
-        return result
+    def timed_start(*arguments):
+        marks.append(-time.process_time())
+        start(*arguments)
+
+    def timed_wait(own):
+        wait(own)
+        marks.append(time.process_time())
 
     detector.warm_up(frames[0].size)
     with (
-        mock.patch.object(request, "infer", timed),
+        mock.patch.multiple(request, start_async=timed_start, wait=timed_wait),
         mock.patch(
             "pitwatch.monitor.runtime.replay.ordered_map", lambda f, items, _: map(f, items)
         ),
     ):
         started = time.process_time()
         list(replay(site, "camera", detector, frames))
-    return sum(in_network) / (time.process_time() - started)
+    return sum(marks) / (time.process_time() - started)

@@ -21,6 +21,7 @@ class Program:
     def __init__(self, compiled: ov.CompiledModel) -> None:
         self._compiled = compiled
         self._names = {name: at for at, out in enumerate(compiled.outputs) for name in out.names}
+        self._dtypes = [one.element_type.to_dtype() for one in compiled.inputs]
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
 
     def __call__(self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]) -> Result:
@@ -39,8 +40,16 @@ class Program:
             request = self._idle.get_nowait()
         except Empty:
             request = self._compiled.create_infer_request()
-        batches = [one[None] for one in inputs]
-        outputs = request.infer(batches, share_inputs=True, share_outputs=True).to_tuple()
-        result = read({name: outputs[at] for name, at in self._names.items()})
+        # By tensors, since `infer` spends a tenth of a small network's time on sorting out types.
+        batches = [
+            np.require(one[None], dtype, ["C", "W"])
+            for one, dtype in zip(inputs, self._dtypes, strict=True)
+        ]
+        for at, batch in enumerate(batches):
+            request.set_input_tensor(at, ov.Tensor(batch, shared_memory=True))
+        request.start_async()
+        request.wait()
+        outputs = request.output_tensors
+        result = read({name: outputs[at].data for name, at in self._names.items()})
         self._idle.put(request)
         return result

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import cast
 
 import av
@@ -31,7 +31,7 @@ class Frame:
     time: float  # seconds, by the stream's own timestamps
     _thumbnails: dict[Size, Image] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def size(self) -> Size:
         return self._turned(Size(self.decoded.width, self.decoded.height))
 
@@ -61,7 +61,7 @@ class Frame:
             self._thumbnails[size] = self._upright(planes, axes=(1, 2))
         return self._thumbnails[size]
 
-    @property
+    @cached_property
     def _quarter_turns(self) -> int:
         return round(self.decoded.rotation / 90) % 4
 

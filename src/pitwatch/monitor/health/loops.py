@@ -99,8 +99,8 @@ class _Echoes:
         changes = self._changes[: self._end][-longest - _RECENT :]
         lags = len(changes) - _RECENT
         runs = sliding_window_view(changes.ravel(), changes[:_RECENT].size)[:: changes.shape[1]]
-        # einsum, unlike `@`, never wakes a pool of threads that would compete with the detector.
-        scores = np.einsum("lk,k->l", runs, runs[-1])[::-1][:lags] / _RECENT
+        # Not `@`, which wakes a pool of threads that would compete with the detector.
+        scores = np.vecdot(runs, runs[-1])[::-1][:lags] / _RECENT
         scores[:_SHORTEST_FRAMES] = 0
         likely = np.flatnonzero(scores > max(_LIKELY, 0.6 * scores.max(initial=0)))
         return [int(lag) for lag in likely[:3]]

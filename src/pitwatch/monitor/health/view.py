@@ -23,6 +23,7 @@ _PATCH = 38
 _SHAKE = 3  # thumbnail pixels either way: 2% of the width
 _REACH = 24
 _MATCH = 0.45
+_PLAINLY_BETTER = 1.2
 _FEATURELESS = 0.2
 
 
@@ -92,15 +93,28 @@ def _share_in_place(old: Floats, new: Floats) -> float:
         for left in range(_SHAKE, THUMBNAIL.width - _PATCH, _PATCH):
             patch = old[top : top + _PATCH, left : left + _PATCH]
             area = new[top - _SHAKE : top + _PATCH + _SHAKE, left - _SHAKE : left + _PATCH + _SHAKE]
-            if patch.std() > 0.35:
-                scores = cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED)
-                # Infrared turns some contrasts round.
-                matches.append(max(scores.max(), -scores[_SHAKE, _SHAKE]) > _MATCH)
+            if cv2.meanStdDev(patch)[1].item() > 0.35:
+                matches.append(_is_in(area, patch))
     return float(np.mean(matches)) if matches else 1.0
+
+
+def _is_in(area: Floats, patch: Floats) -> bool:
+    # Infrared turns some contrasts round.
+    if abs(_correlation(patch, area[_SHAKE:-_SHAKE, _SHAKE:-_SHAKE])) > _MATCH:
+        return True
+    return bool(cv2.matchTemplate(area, patch, cv2.TM_CCORR_NORMED).max() > _MATCH)
+
+
+def _correlation(old: Floats, new: Floats) -> float:
+    """Where it stands. That mostly settles the question, at a tenth of the cost of a search."""
+    return float(np.einsum("ij,ij", old, new) / (cv2.norm(old) * cv2.norm(new) + 1e-6))
 
 
 def _is_shifted(old: Floats, new: Floats) -> bool:
     """Whether the old view is plainly to be seen, but somewhere else."""
-    scores = cv2.matchTemplate(new, old[_REACH:-_REACH, _REACH:-_REACH], cv2.TM_CCORR_NORMED)
+    middle = np.s_[_REACH:-_REACH, _REACH:-_REACH]
+    if _PLAINLY_BETTER * _correlation(old[middle], new[middle]) >= 1:
+        return False
+    scores = cv2.matchTemplate(new, old[middle], cv2.TM_CCORR_NORMED)
     near = slice(_REACH - _SHAKE, _REACH + _SHAKE + 1)
-    return bool(scores.max() > max(_MATCH, 1.2 * scores[near, near].max()))
+    return bool(scores.max() > max(_MATCH, _PLAINLY_BETTER * scores[near, near].max()))

@@ -7,7 +7,6 @@ from typing import cast
 import cv2
 import numpy as np
 
-from pitwatch.boxes import Bools
 from pitwatch.images import Image
 
 # The change in a thumbnail's pixel that counts, for each level that it had. The dark shows less.
@@ -39,7 +38,7 @@ class Stillness:
         strayed = cv2.compare(cv2.absdiff(_flat(picture), expected), allowed, cv2.CMP_GT)
         if cv2.countNonZero(strayed) < 2:
             return False
-        return bool(cv2.boxFilter(strayed, cv2.CV_16U, (2, 2), normalize=False).max() > 255)
+        return bool(cv2.blur(strayed, (2, 2)).max() > 255 / 3)
 
     def empty(self, picture: Image, time: float, *, looked: bool) -> None:
         """Take in a picture with nobody in it. Only one that was looked at is the new reference."""
@@ -58,14 +57,14 @@ class Stillness:
         if not (self._swings and self._swings.usual):
             return seen, _visible(seen)
         restless, middle, allowed = self._swings.usual
-        return np.where(restless, middle, seen), np.where(restless, allowed, _visible(seen))
+        return _where(restless, middle, seen), _where(restless, allowed, _visible(seen))
 
 
 class _Swings:
-    """`usual` is which pixels are restless, their range's middle, and how far they may stray."""
+    """`usual` masks the restless pixels, and has their range's middle and how far they stray."""
 
     def __init__(self) -> None:
-        self.usual: tuple[Bools, Image, Image] | None = None
+        self.usual: tuple[Image, Image, Image] | None = None
         self._periods: deque[tuple[Image, Image]] = deque(maxlen=_PERIODS)
         self.restart()
 
@@ -90,21 +89,27 @@ class _Swings:
         self.usual = self._find_usual() if len(self._periods) == _PERIODS else None
         return True
 
-    def _find_usual(self) -> tuple[Bools, Image, Image] | None:
+    def _find_usual(self) -> tuple[Image, Image, Image] | None:
         # Only what all periods share, so that what happened in one widens nothing.
         least_swing = reduce(cv2.min, (cv2.subtract(high, low) for low, high in self._periods))
-        restless = least_swing > _visible(self._periods[-1][1])
-        if restless[: len(restless) // 3].mean() > _MOST_RESTLESS:
+        restless = cast(Image, cv2.compare(least_swing, _visible(self._periods[-1][1]), cv2.CMP_GT))
+        brightness = restless[: len(restless) // 3]
+        if cv2.countNonZero(brightness) > _MOST_RESTLESS * brightness.size:
             return None
         # A few seconds show one pixel little of its range, so its restless neighbours' count too.
-        lows = (cv2.erode(np.where(restless, low, 255), _AROUND) for low, _ in self._periods)
-        highs = (cv2.dilate(np.where(restless, high, 0), _AROUND) for _, high in self._periods)
+        lows = (cv2.erode(low | ~restless, _AROUND) for low, _ in self._periods)
+        highs = (cv2.dilate(high & restless, _AROUND) for _, high in self._periods)
         low, high = reduce(cv2.max, lows), reduce(cv2.min, highs)
         allowed = cv2.convertScaleAbs(
             cv2.subtract(high, low), alpha=_SWINGS_ALLOWED, beta=int(_VISIBLE[-1])
         )
         middle = cv2.addWeighted(low, 0.5, high, 0.5, 0)
         return restless, cast(Image, middle), cast(Image, allowed)
+
+
+def _where(mask: Image, inside: Image, outside: Image) -> Image:
+    """As `np.where`, which is ten times as slow."""
+    return cast(Image, cv2.copyTo(inside, mask, outside.copy()))
 
 
 def _visible(picture: Image) -> Image:
