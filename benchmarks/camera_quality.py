@@ -21,7 +21,9 @@ from pitwatch.video.files import read_frames
 from tests.support.pets import grid, random_zones
 
 WIDTHS = (192, 256, 320, 384, 448, 512, 640)
+TUNED_WIDTHS = (160, 192, 224, 256, 320)
 PEER_WEIGHTS = ("yolov8n", "yolo26n")
+TUNED = "yolov8n-tuned"  # which `benchmarks.cameras_tuned_peer` leaves in the work folder
 PEER_THRESHOLDS = (0.15, 0.25, 0.4)
 LEAST_SCORE = 0.1  # of the boxes that AP is taken over, on both sides
 AS_GOOD = 0.01  # of AP50, and of the incidents: so much worse still counts as equal
@@ -86,21 +88,12 @@ def alarm_score(detections, conf, video):
     )
 
 
-def our_people(detector, video, width):
-    people = detector.with_settings(size=Size(width, width), conf=LEAST_SCORE, classes=["person"])
+def our_quality(detector, video):
+    """At the input and the threshold that the model was made with."""
+    people = detector.with_settings(conf=LEAST_SCORE, classes=["person"])
     people.warm_up(D1)
-    found = (one for _, one in people.stream(read_frames(video)))
-    return [Detections(one.boxes, one.scores, 0 * one.class_ids) for one in found]
-
-
-def our_width(detector, video):
-    """The least input within a point of the model's best AP50, on footage that is not reported."""
-    scores = {width: ap50(our_people(detector, video, width), video) for width in WIDTHS[:-1]}
-    return min(width for width in scores if scores[width] >= max(scores.values()) - AS_GOOD)
-
-
-def our_quality(detector, video, width):
-    found = our_people(detector, video, width)
+    seen = (one for _, one in people.stream(read_frames(video)))
+    found = [Detections(one.boxes, one.scores, 0 * one.class_ids) for one in seen]
     return Quality(ap50(found, video), alarm_score(found, detector.conf, video))
 
 
@@ -112,7 +105,8 @@ def peer_export(python, shared, work, weights, size):
         for frame in islice(read_frames(scenes.busy(shared, work, D1, "first")), 0, None, 12):
             write_image(folder / f"images/{frame.index}.jpg", frame.pixels())
         (folder / "data.yaml").write_text("train: images\nval: images\nnc: 80\n")
-        copy = shutil.copy(shared / f"weights/{weights}.pt", folder)
+        source = work if weights == TUNED else shared / "weights"
+        copy = shutil.copy(source / f"{weights}.pt", folder)
         run_timed(python, PEER_SCRIPTS / "export.py", copy, *size, folder / "data.yaml")
     return model
 
@@ -133,16 +127,16 @@ def peer_at(python, shared, work, weights, width):
 
 def peers_up_to(python, shared, work, weights, ours):
     """Each input up to the least that is as good as `ours`."""
-    for width in WIDTHS:
+    for width in TUNED_WIDTHS if weights == TUNED else WIDTHS:
         yield (peer := peer_at(python, shared, work, weights, width))
         if peer.quality.is_as_good_as(ours):
             return
 
 
 def rivals(tried, ours, within):
-    """Each network at its least input that is as good as ours, or as the peer's best if none is."""
+    """Each network at its least input that is as good as ours, or as the peer's best if less."""
     best = max((peer.quality for peers in tried for peer in peers), key=lambda one: one.ap50)
-    bar = ours if best.is_as_good_as(ours, within) else best
+    bar = min(ours, best, key=lambda one: one.ap50)
     equals = (
         [peer for peer in peers if peer.quality.is_as_good_as(bar, within)] for peers in tried
     )

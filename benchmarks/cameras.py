@@ -2,7 +2,7 @@
 
 import argparse
 import json
-import pickle
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 
@@ -14,22 +14,12 @@ from benchmarks.camera_scenes import D1, HD, as_clip
 from benchmarks.camera_steps import network_share, small_levers
 from benchmarks.common import PITWATCH, add_peer_option, print_markdown, run_timed, shared_folder
 from pitwatch.api import open_detector
-from pitwatch.files import sha256
 
 PARTS = ("quality", "busy", "quiet", "1080p", "load", "steps")
 PEER_CAMERAS = 2  # as many as one core is sure to keep up with
 _SETTLE, _LEARN_BELT = 2, 11  # seconds before a run is measured
-_HEADER = (
-    "Run",
-    "Cameras",
-    "fps",
-    "CPU ms",
-    "Would carry",
-    "Times the peer",
-    "MB",
-    "Looks",
-    "Faults",
-)
+# Points of AP50 left to the peer. Its last ones cost it dearly, so no one allowance tells it all.
+ALLOWANCES = {"as accurate": 1, "lenient": 2}
 
 
 def table(header, rows):
@@ -37,14 +27,21 @@ def table(header, rows):
     print_markdown(header, rows)
 
 
-def row(name, run, peer=None):
-    looks = ", ".join(
-        f"{look} {count / run.looks.total():.0%}" for look, count in run.looks.items()
-    )
-    figures = (f"{run.fps:.1f}", f"{run.ms:.2f}", f"{run.carried:.1f}")
-    gain = f"{peer.ms / run.ms:.2f}" if peer else ""
-    print(f"    {name}: {run.ms:.2f} ms", flush=True)
-    return name, run.cameras, *figures, gain, f"{run.megabytes:.0f}", looks, " ".join(run.faults)
+def table_of_runs(title, runs, peers=None):
+    """`runs` and `peers` are by name. Each run is set beside each peer."""
+    peers = peers or {}
+
+    def row(name, run):
+        looks = (f"{look} {count / run.looks.total():.0%}" for look, count in run.looks.items())
+        return (
+            *(name, run.cameras, f"{run.fps:.1f}", f"{run.ms:.2f}", f"{run.carried:.1f}"),
+            *(f"{peer.ms / run.ms:.2f}" for peer in peers.values()),
+            *(f"{run.megabytes:.0f}", ", ".join(looks), " ".join(run.faults)),
+        )
+
+    figures = ("Cameras", "fps", "CPU ms", "Would carry", *(f"Times {name}" for name in peers))
+    named = {f"Peer, {name}": run for name, run in peers.items()} | runs
+    table((title, *figures, "MB", "Looks", "Faults"), [row(*one) for one in named.items()])
 
 
 class Benchmark:
@@ -57,21 +54,27 @@ class Benchmark:
             for make in (scenes.busy, scenes.quiet)
         )
         self.still = scenes.quiet(self.shared, self.work, D1, belt=False)
-        kept = self.work / f"quality-{sha256(self.model)[:12]}.pickle"
-        if not kept.exists():
-            kept.write_bytes(pickle.dumps(self._match_quality()))
-        self.width, self.ours, self.tried = pickle.loads(kept.read_bytes())
-        self.rivals = quality.rivals(self.tried, self.ours, options.within / 100)
-        self.peer = self.rivals[0]  # until `busy` finds the cheapest
-        for rival in self.rivals:
-            self._export(rival, HD)
-
-    def _match_quality(self):
         detector = open_detector(self.model)
-        width = quality.our_width(detector, scenes.busy(self.shared, self.work, D1, "first"))
-        ours = quality.our_quality(detector, self.busy[D1], width)
-        places = self.python, self.shared, self.work
-        return width, ours, [[*quality.peers_up_to(*places, w, ours)] for w in quality.PEER_WEIGHTS]
+        self.width, self.ours = detector.size.width, quality.our_quality(detector, self.busy[D1])
+        self.tried = [self._peers_up_to_ours(weights) for weights in quality.PEER_WEIGHTS]
+        self.rivals = {
+            name: quality.rivals(self.tried, self.ours, points / 100)
+            for name, points in ALLOWANCES.items()
+        }
+        if (self.work / f"{quality.TUNED}.pt").exists():
+            self.tried.append(self._peers_up_to_ours(quality.TUNED))
+            self.rivals["tuned"] = quality.rivals(self.tried[-1:], self.ours, quality.AS_GOOD)
+        # Until `busy` finds the cheapest of each.
+        self.peers = {name: rivals[0] for name, rivals in self.rivals.items()}
+        for peer in self.peers.values():
+            self._export(peer, HD)
+
+    @property
+    def stock_settings(self):
+        return {"model": self.stock, "width": self.peers["lenient"].width}
+
+    def _peers_up_to_ours(self, weights):
+        return [*quality.peers_up_to(self.python, self.shared, self.work, weights, self.ours)]
 
     def _export(self, peer, frame):
         size = input_size(peer.width, frame)
@@ -80,6 +83,9 @@ class Benchmark:
     def _run_peer(self, peer, senders, frame):
         model, size = self._export(peer, frame)
         return run_peer(self.python, model, size, peer.conf, senders[:PEER_CAMERAS], self.seconds)
+
+    def _run_peers(self, senders, frame):
+        return {name: self._run_peer(peer, senders, frame) for name, peer in self.peers.items()}
 
     def _run_ours(self, senders, zones, *, quiet=False, model=None, width=None, **settings):
         with site_of(model or self.model, width or self.width, senders, zones, **settings) as site:
@@ -122,51 +128,50 @@ class Benchmark:
 
     def part_busy(self):
         with sending(as_clip(self.busy[D1])) as senders:
-            runs = [(self._run_peer(peer, senders, D1), peer) for peer in self.rivals]
-            rows = [row(f"Peer: {peer}", run) for run, peer in runs]
-            best, self.peer = min(runs, key=lambda pair: pair[0].ms)
-            cheapest = next(p for p in self.tried[0] if p.quality.alarms_as_well_as(self.ours))
-            if cheapest not in self.rivals:
-                rows.append(
-                    row(f"Peer by alarms alone: {cheapest}", self._run_peer(cheapest, senders, D1))
-                )
-            stock = {"model": self.stock, "width": self.peer.width, "count": PEER_CAMERAS}
+            by_alarms = next(p for p in self.tried[0] if p.quality.alarms_as_well_as(self.ours))
+            every = [*chain(*self.rivals.values()), by_alarms]
+            timed = {str(peer): peer for peer in every}
+            timed = {name: self._run_peer(peer, senders, D1) for name, peer in timed.items()}
+            for name, rivals in self.rivals.items():
+                self.peers[name] = min(rivals, key=lambda peer: timed[str(peer)].ms)
+            stock = self.stock_settings | {"count": PEER_CAMERAS}
             cases = {
-                "Stock yolov8n at the peer's input": ([WHOLE], stock),
+                "Stock yolov8n at the lenient peer's input": ([WHOLE], stock),
                 "Whole-frame zone": ([WHOLE], {}),
+                "Whole-frame zone, as many as the peer": ([WHOLE], {"count": PEER_CAMERAS}),
                 "A sixth, cropping only": (SIXTHS, {"skip_still": False}),
                 "A sixth": (SIXTHS, {}),
             }
-            for name, (zones, settings) in cases.items():
-                rows.append(row(name, self._run_ours(senders, zones, **settings), best))
-        table((f"Busy, {D1}", *_HEADER[1:]), rows)
+            runs = {
+                name: self._run_ours(senders, zones, **settings)
+                for name, (zones, settings) in cases.items()
+            }
+        table_of_runs(f"Every peer; by its alarms alone, {by_alarms} is equal", timed)
+        peers = {name: timed[str(peer)] for name, peer in self.peers.items()}
+        table_of_runs(f"Busy, {D1}", runs, peers)
 
     def part_quiet(self):
         with sending(as_clip(self.quiet[D1])) as senders:
-            peer = self._run_peer(self.peer, senders, D1)
-            rows = [
-                row("Peer", peer),
-                row("Decoding alone", run_decoding(senders, self.seconds), peer),
-            ]
+            peers = self._run_peers(senders, D1)
+            runs = {"Decoding alone": run_decoding(senders, self.seconds)}
             cases = {
-                "Stock yolov8n": {"model": self.stock, "width": self.peer.width, "quiet": True},
+                "Stock yolov8n": self.stock_settings | {"quiet": True},
                 "No skipping": {"skip_still": False},
                 "Whole-frame zone": {"quiet": True},
                 "As a stop zone": {"stops": True},
             }
             for name, settings in cases.items():
-                rows.append(row(name, self._run_ours(senders, [WHOLE], **settings), peer))
-        table((f"Quiet, {D1}", *_HEADER[1:]), rows)
+                runs[name] = self._run_ours(senders, [WHOLE], **settings)
+        table_of_runs(f"Quiet, {D1}", runs, peers)
 
     def part_1080p(self):
         for name, videos in (("Busy", self.busy), ("Quiet", self.quiet)):
             with sending(as_clip(videos[HD])) as senders:
-                peer = self._run_peer(self.peer, senders, HD)
-                ours = self._run_ours(senders, [WHOLE], quiet=videos is self.quiet)
-                rows = [row("Peer", peer), row("Whole-frame zone", ours, peer)]
-                if videos is self.quiet:
-                    rows.append(row("Decoding alone", run_decoding(senders, self.seconds), peer))
-            table((f"{name}, {HD}", *_HEADER[1:]), rows)
+                peers, quiet = self._run_peers(senders, HD), videos is self.quiet
+                runs = {"Whole-frame zone": self._run_ours(senders, [WHOLE], quiet=quiet)}
+                if quiet:
+                    runs["Decoding alone"] = run_decoding(senders, self.seconds)
+            table_of_runs(f"{name}, {HD}", runs, peers)
 
     def part_load(self):
         """More and more busy cameras, up to what `bench --site` promises and past it."""
@@ -177,8 +182,8 @@ class Benchmark:
                 )
             most = promised["cameras"]
             counts = sorted({PEER_CAMERAS, most // 2, most, round(1.25 * most)})
-            rows = [row(f"{n} cameras", self._run_ours(senders, [WHOLE], count=n)) for n in counts]
-        table((f"Busy, where bench --site says {most}", *_HEADER[1:]), rows)
+            runs = {f"{n} cameras": self._run_ours(senders, [WHOLE], count=n) for n in counts}
+        table_of_runs(f"Busy, where bench --site says {most}", runs)
         table(("Stop zones", "Alarms", "Faults", "Worst, s", "Least fps"), self._rushes(most))
 
     def _rushes(self, most):
@@ -197,7 +202,11 @@ class Benchmark:
         levers = small_levers(self.model, self.width, [self.busy[HD], self.busy[D1]])
         rows = ((name, f"{ours:.2f}", f"{plain:.2f}") for name, ours, plain in levers)
         table(("Lever", "CPU ms with", "Without"), rows)
-        cases = [(self.stock, 640), (self.stock, self.peer.width), (self.model, self.width)]
+        cases = [
+            (self.stock, 640),
+            (self.stock, self.peers["lenient"].width),
+            (self.model, self.width),
+        ]
         table(
             ("Model", "Input", "Network's share outside decoding"),
             (
@@ -217,8 +226,6 @@ def main():
     parser.add_argument("--model", type=Path, required=True, help="from benchmarks.cameras_model")
     parser.add_argument("--stock", type=Path, required=True, help="yolov8n, exported as INT8")
     parser.add_argument("--work", type=Path, default=Path("out/cameras"))
-    # The peer's AP50 is nearly flat over its larger inputs, so a tighter match doubles its cost.
-    parser.add_argument("--within", type=float, default=2, help="points of AP50 left to the peer")
     parser.add_argument("--seconds", type=float, default=10, help="measured, in each busy run")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none prepares")
     options = parser.parse_args()

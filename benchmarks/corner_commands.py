@@ -144,6 +144,15 @@ def data_check(inputs, count):
     return "data", "check", inputs.drawn(count), "--sheet", inputs.out() / "a.jpg"
 
 
+@command(
+    "`data check --quick`, the same",
+    *(1000, 10_000, 10),
+    lambda inputs, count: _peer("check", _uncached(inputs.drawn(count))),
+)
+def data_check_quick(inputs, count):
+    return *data_check(inputs, count), "--quick"
+
+
 @command("`data split`, 1,000 or 10,000 images", 1000, 10_000, 10)
 def data_split(inputs, count):
     return "data", "split", inputs.drawn(count), "-o", inputs.out()

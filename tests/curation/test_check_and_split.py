@@ -40,6 +40,18 @@ def test_check_lists_every_fault(cli, tmp_path):
     assert "a.txt, line 2" in cli("data", "check", "site").out
 
 
+def test_a_quick_check_reads_headers_and_says_what_it_leaves_unknown(cli, tmp_path):
+    image = next(clip(0, 1))
+    write_yolo(tmp_path / "site", {"train/a.jpg": image, "train/b.jpg": None, "val/c.jpg": image})
+    write_files(tmp_path / "site", {"images/train/b.jpg": "not a picture"})
+    outcome = cli("data", "check", "site", "--quick", "--json")
+    report = json.loads(outcome.out)
+    assert [each["file"][-5:] for each in report["faults"]] == ["b.jpg"]
+    assert (outcome.status, report["images"], report["near_duplicate_count"]) == (2, 3, None)
+    assert "The split leaks" in outcome.err
+    assert "No near-duplicates" not in cli("data", "check", "site", "--quick").out
+
+
 def test_check_does_not_flood_the_terminal(cli, tmp_path):
     write_yolo(tmp_path / "site", {"a.jpg": None}, "bad\n" * 30)
     out = cli("data", "check", "site").out

@@ -10,10 +10,13 @@ import numpy as np
 from pitwatch.datasets import Dataset
 from pitwatch.datasets.faults import LEVELS, MAX_KEPT, Fault, Faults, Place
 from pitwatch.datasets.formats.builder import LabelledSet
-from pitwatch.datasets.leaks import find_twins, part_numbers
+from pitwatch.datasets.leaks import find_twins, part_numbers, warn_if_split_leaks
 from pitwatch.datasets.likeness import signatures_of
 from pitwatch.datasets.loading import DataPaths, join, read_all
-from pitwatch.datasets.samples import PARTS, Part
+from pitwatch.datasets.samples import PARTS, Part, Samples
+from pitwatch.errors import InputError
+from pitwatch.images import read_size
+from pitwatch.progress import track
 
 
 class Leak(NamedTuple):
@@ -31,7 +34,7 @@ class Report:
     sets: Sequence[LabelledSet]
     faults: Faults
     leaks: Sequence[Leak]  # the first thousand
-    leak_count: int
+    leak_count: int | None  # None if they were not sought
 
     @property
     def left_out(self) -> int:
@@ -78,11 +81,35 @@ def check_dataset(
     paths: DataPaths,
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
+    quick: bool = False,
 ) -> Report:
-    """Read every label and decode every image. Faults are in the report, and are not raised."""
+    """Read every label, and decode every image or, if `quick`, read its header.
+
+    Faults are in the report, and are not raised.
+    """
     faults = Faults()
     sets = read_all(paths, faults)
     dataset = join(sets, classes, aliases)
+    samples = dataset.everything
+    if quick:
+        _read_headers(samples, faults)
+        warn_if_split_leaks(dataset)
+    leaks, leak_count = ([], None) if quick else _find_leaks(dataset, faults)
+    if not len(samples.boxes):
+        problem = f"neither this image nor any other has a box of {', '.join(dataset.classes)}."
+        faults.add("warning", "no boxes", Place(samples.path(0)), problem)
+    return Report(dataset, sets, faults, leaks, leak_count)
+
+
+def _read_headers(samples: Samples, faults: Faults) -> None:
+    for path in track(map(samples.path, range(len(samples))), "Reading images", len(samples)):
+        try:
+            read_size(path)
+        except InputError as error:
+            faults.add_raised("unreadable image", Place(path), error)
+
+
+def _find_leaks(dataset: Dataset, faults: Faults) -> tuple[list[Leak], int]:
     samples, parts = dataset.everything, part_numbers(dataset)
     twins = find_twins(samples, signatures_of(samples, faults), parts)
     leaking = np.flatnonzero(twins >= 0)
@@ -90,10 +117,7 @@ def check_dataset(
         Leak(PARTS[parts[index]], samples.path(index), PARTS[parts[twin]], samples.path(twin))
         for index, twin in zip(leaking[:MAX_KEPT], twins[leaking], strict=False)
     ]
-    if not len(samples.boxes):
-        problem = f"neither this image nor any other has a box of {', '.join(dataset.classes)}."
-        faults.add("warning", "no boxes", Place(samples.path(0)), problem)
-    return Report(dataset, sets, faults, leaks, len(leaking))
+    return leaks, len(leaking)
 
 
 def _fault_json(fault: Fault) -> dict[str, Any]:

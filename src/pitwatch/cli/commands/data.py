@@ -47,6 +47,9 @@ def check(
         Path | None,
         typer.Option("--sheet", "-o", help="The contact sheet [default: SET-sheet.jpg]."),
     ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Read only headers, and seek leaks in a sample.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Count a set, list its faults and leaks, and draw its labels. Exits 0 if it is usable."""
@@ -56,7 +59,7 @@ def check(
 
     if sheet and not is_image(sheet):
         raise InputError(f"Cannot write the sheet {sheet}: end its name in .jpg or .png.")
-    report = check_dataset(data, parse_classes(classes), parse_aliases(alias))
+    report = check_dataset(data, parse_classes(classes), parse_aliases(alias), quick)
     sheet = sheet or _default_sheet_folder(data) / f"{report.sets[0].name}-sheet.jpg"
     write_image(sheet, draw_sheet(report.dataset))
     if as_json:
@@ -167,6 +170,9 @@ def _print_report(report: "Report") -> None:
     for (level, kind), count in report.faults.counts.items():
         if count > _MOST_SHOWN:
             print(f"  {count:,} {level}s in all of the kind '{kind}': --json lists more")
+    if report.leak_count is None:
+        print("\nImages that are cut short, and most near-duplicates, show only without --quick.")
+        return
     if not report.leak_count:
         print("\nNo near-duplicates across parts.")
         return
