@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pitwatch.boxes import Floats, Ints, Size
+from pitwatch.boxes import Floats, Size
 from pitwatch.datasets import Dataset, Sample
 from pitwatch.datasets.likeness import SAME_PICTURE, nearest, signature_of
 from pitwatch.datasets.splitting import split
@@ -119,10 +119,8 @@ def _unlabelled(path: Path, classes: Sequence[str]) -> Sample:
     return Sample(path, *no_boxes, labelled=np.zeros(len(classes), bool))
 
 
-def labelled_as(path: Path, boxes: Floats, class_ids: Ints, classes: Sequence[str]) -> Sample:
-    return Sample(path, boxes, class_ids, np.zeros(len(boxes), bool), np.ones(len(classes), bool))
-
-
-def model_labelled(paths: Sequence[Path], teacher: Detector) -> Iterator[Sample]:
+def model_labelled(paths: Sequence[Path], teacher: Detector, sure: float = 0) -> Iterator[Sample]:
+    """A box that scores under `sure` is a region to ignore."""
     for path, (image, found) in zip(paths, teacher.stream(map(read_image, paths)), strict=True):
-        yield labelled_as(path, found.boxes / size_of(image).xyxy, found.class_ids, teacher.classes)
+        boxes, crowd = found.boxes / size_of(image).xyxy, found.scores < sure
+        yield Sample(path, boxes, found.class_ids, crowd, np.ones(len(teacher.classes), bool))
