@@ -183,6 +183,9 @@ class Benchmark:
             most = promised["cameras"]
             counts = sorted({PEER_CAMERAS, most // 2, most, round(1.25 * most)})
             runs = {f"{n} cameras": self._run_ours(senders, [WHOLE], count=n) for n in counts}
+        with sending(as_clip(self.quiet[D1])) as senders:
+            quiet = self._run_ours(senders, [WHOLE], quiet=True, count=counts[-1])
+        runs[f"{counts[-1]} quiet cameras"] = quiet
         table_of_runs(f"Busy, where bench --site says {most}", runs)
         table(("Stop zones", "Alarms", "Faults", "Worst, s", "Least fps"), self._rushes(most))
 
