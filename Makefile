@@ -1,8 +1,6 @@
 # Each target sets up all that it needs, in .venv, .venv-edge and .tools.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 INSTALL := pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PIP := .venv/bin/$(INSTALL)
-TORCH := $(shell grep '^torch==' constraints.txt)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 export PITWATCH_TEST_DATA ?= $(abspath ../shared)
 
@@ -10,12 +8,9 @@ export PITWATCH_TEST_DATA ?= $(abspath ../shared)
 
 install: .venv/.installed
 
-# With no GPU, PyTorch's CPU build saves gigabytes. A mirror may have it; if not, its own index does.
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	command -v nvidia-smi >/dev/null || $(PIP) '$(TORCH)+cpu' 2>/dev/null \
-		|| $(PIP) '$(TORCH)+cpu' --index-url https://download.pytorch.org/whl/cpu
-	$(PIP) --editable '.[train,dev]'
+.venv/.installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
+	.venv/bin/$(INSTALL) --editable '.[train,dev]'
 	touch $@
 
 tools:
@@ -30,9 +25,9 @@ lint: install
 test: lint tools
 	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist worksteal
 
-# As on an edge box: no PyTorch, and no tools.
+# As on an edge box: no PyTorch and no tools, so a newer Python will do.
 .venv-edge/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv-edge
+	python3 -m venv --clear .venv-edge
 	.venv-edge/bin/$(INSTALL) --editable .
 	touch $@
 

@@ -6,7 +6,7 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -144,7 +144,7 @@ def remembered(find: Callable[[Image], Floats], image: Path, folder: Path) -> Fl
 
 
 @contextmanager
-def stage(name: str, work: Path) -> Iterator[None]:
+def stage(name: str, work: Path) -> Generator[None, None, None]:
     """Adds its CPU time, with its commands', to that of earlier runs."""
     log.info("== %s", name)
     started = sum(os.times()[:4])

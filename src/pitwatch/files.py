@@ -4,18 +4,27 @@ import hashlib
 import os
 import secrets
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pitwatch.errors import InputError
 
 
+def is_there(path: Path) -> bool:
+    """Unlike `Path.exists`, it raises if it may not look: what is locked away is not absent."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return False
+    return True
+
+
 def require_file(path: Path, kind: str, max_bytes: int | None = None) -> None:
     """Refuse a path that is not a file. `kind` says what was expected, such as "model"."""
     try:
         if not path.is_file():
-            problem = "is not a file" if path.exists() else "does not exist"
+            problem = "is not a file" if is_there(path) else "does not exist"
             raise InputError(f"The {kind} {path} {problem}. Check the path.")
         if max_bytes is not None:
             _check_size(path, max_bytes)
@@ -49,14 +58,14 @@ def sha256(path: Path) -> str:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path) -> Generator[Path, None, None]:
     """Yield a scratch path that replaces `path` if the block ends well, and is removed if not.
 
     The scratch file is made at once, so enter this before long work to learn early that `path`
     cannot be written. It keeps the suffix, for writers that choose a format by it.
     """
     with _writing(path):
-        if path.exists() and not path.is_file():
+        if is_there(path) and not path.is_file():
             raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
         scratch = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +82,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def _writing(path: Path) -> Generator[None, None, None]:
     try:
         yield
     except OSError as error:

@@ -4,17 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     """As `map`, on threads, reading only far enough ahead to keep them busy."""

@@ -5,16 +5,15 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
 from datetime import timedelta
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_LINES = 30.0
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](
+    items: Iterable[Item], description: str, total: int | None = None
+) -> Iterator[Item]:
     """Yield `items`, showing the time left: as a bar on a terminal, else as a line now and then.
 
     Nothing is shown unless pitwatch logs at INFO, as it does under the command line.
@@ -26,7 +25,7 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
     return _with_lines(items, description, total)
 
 
-def _with_bar(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+def _with_bar[Item](items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
@@ -35,7 +34,7 @@ def _with_bar(items: Iterable[Item], description: str, total: int | None) -> Ite
         yield from bar.track(items, total=total, description=escape(description))
 
 
-def _with_lines(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+def _with_lines[Item](items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
     started = last_line = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item

@@ -7,6 +7,12 @@ from pitwatch.errors import InputError
 from pitwatch.files import atomic_path, read_text, require_file, sha256, write_bytes, write_text
 
 
+def test_what_cannot_be_looked_at_is_not_called_absent(tmp_path):
+    (loop := tmp_path / "loop").symlink_to("loop")  # as a locked folder, but for root too
+    with pytest.raises(InputError, match=r"Cannot read the model.*symbolic links"):
+        require_file(loop / "site.onnx", "model")
+
+
 def test_a_bom_and_line_ends_make_no_difference(tmp_path):
     path = tmp_path / "names.txt"
     path.write_bytes("\ufeff矿工\r\nhelmet\rvest\n".encode())

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitwatch.errors import InputError
+from pitwatch.errors import InputError, PitwatchError
 from pitwatch.monitor.records import Filter, History, csv_lines, marked_files, parse_time
 from pitwatch.monitor.records import history as history_module
 from pitwatch.monitor.records.desk import Desk
@@ -189,3 +189,9 @@ def test_ages_zones_and_unclear_times():
     for typed in ("01/02/2027", "", "06:00", "2027-13-01", "8", "0001-01-01"):
         with pytest.raises(InputError, match="year first"):
             parse_time(typed)
+
+
+def test_a_store_out_of_reach_is_not_taken_for_an_empty_one(tmp_path):
+    (loop := tmp_path / "site.state").symlink_to("site.state")
+    with pytest.raises(PitwatchError, match="symbolic links"):
+        list(History(loop).each(Filter()))

@@ -121,6 +121,14 @@ def test_tls_and_a_password(start_box, tmp_path):
         assert wait_until(lambda: first_arrivals(heard)) == [1]
 
 
+def test_a_home_made_authority_is_trusted(start_box, tmp_path):
+    authority = write_certificate(tmp_path, "authority")
+    certificate = write_certificate(tmp_path, "broker", authority=authority)
+    with Broker(tmp_path / "b", certificate=certificate) as broker, Subscriber(broker) as heard:
+        note(start_box(mqtt=mqtt(broker, ca_file=authority[0])), 1)
+        assert wait_until(lambda: first_arrivals(heard), 20) == [1]
+
+
 def test_events_that_the_broker_may_not_take_are_kept(start_box, tmp_path):
     rules = tmp_path / "acl"
     rules.write_text(f"topic readwrite pitwatch/#\ntopic deny {EVENTS}\n")

@@ -26,13 +26,17 @@ def wait_until(condition, timeout=60):
     return value
 
 
-def write_certificate(folder, name, address="127.0.0.1"):
-    """A self-signed certificate for `address`, and its key."""
+def write_certificate(folder, name, address="127.0.0.1", authority=None):
+    """A certificate for `address`, and its key. `authority` is another such pair, to sign it."""
     certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
     names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{address}"]
     files = ["-out", certificate, "-keyout", key]
+    if authority:
+        files += ["-CA", authority[0], "-CAkey", authority[1]]
     subprocess.run([*command.split(), *names, *files], check=True, capture_output=True)
+    if authority:
+        certificate.write_text(certificate.read_text() + authority[0].read_text())
     return certificate, key
 
 

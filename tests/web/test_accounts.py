@@ -24,6 +24,12 @@ def accounts(tmp_path, now):
     return accounts
 
 
+def test_accounts_out_of_reach_are_not_taken_for_none(tmp_path):
+    (loop := tmp_path / "site.state").symlink_to("site.state")
+    with pytest.raises(InputError, match="Cannot use"):
+        Accounts(loop).listed()
+
+
 def test_there_is_no_account_until_one_is_added(tmp_path):
     accounts = Accounts(tmp_path)
     assert accounts.listed() == []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
     from pitwatch.workshop.pruning.report import Measured
 
-Settings = TypeVar("Settings", bound="DataclassInstance")
 
 CheckpointOption = Annotated[
     Path, typer.Option("--output", "-o", help="The .safetensors file to write.")
@@ -62,6 +61,6 @@ def print_before_and_after(rows: "Sequence[Measured]", as_json: bool = False) ->
     print_table(header, cells)
 
 
-def overridden(settings: Settings, **given: Any) -> Settings:
+def overridden[Settings: "DataclassInstance"](settings: Settings, **given: Any) -> Settings:
     """`settings`, with the options that the user gave."""
     return replace(settings, **{name: value for name, value in given.items() if value is not None})

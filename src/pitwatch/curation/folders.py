@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pitwatch.errors import InputError
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path) -> Generator[Path, None, None]:
     """Yield a scratch folder that becomes `path` if the block ends well, and is removed if not."""
     target = path.resolve()
     scratch = target.parent / f".{secrets.token_hex(4)}.partial"

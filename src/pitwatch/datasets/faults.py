@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +56,7 @@ class Faults:
         self._keep(Fault("error", kind, place, str(error)))
 
     @contextmanager
-    def catching(self, kind: str, place: Place) -> Iterator[None]:
+    def catching(self, kind: str, place: Place) -> Generator[None, None, None]:
         """Note a failure of the block as an error, and go on after it."""
         try:
             yield

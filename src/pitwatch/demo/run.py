@@ -6,7 +6,7 @@ import secrets
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -142,7 +142,7 @@ class _Director:
         self._was_running = False
 
     @contextmanager
-    def directing(self, monitor: Monitor) -> Iterator[None]:
+    def directing(self, monitor: Monitor) -> Generator[None, None, None]:
         thread = threading.Thread(target=self._direct, args=[monitor], name="demo", daemon=True)
         thread.start()
         try:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -48,7 +48,7 @@ def check_plot_path(path: Path) -> None:
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator["Figure"]:
+def figure(path: Path, width: float, height: float) -> Generator["Figure", None, None]:
     """Yield a figure of that many inches, and write it to `path` if the block ends well."""
     from matplotlib import style
     from matplotlib.figure import Figure

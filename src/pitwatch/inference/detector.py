@@ -1,7 +1,7 @@
 """Pictures in, detections out, whatever engine runs the network."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from pitwatch.inference.info import ModelInfo
 from pitwatch.inference.letterbox import Letterbox
 from pitwatch.inference.nms import suppress
 from pitwatch.parallel import ordered_map
-
-AnyPicture = TypeVar("AnyPicture", bound=Picture | Image)
 
 
 class Engine(Protocol):
@@ -109,7 +107,9 @@ class Detector:
         found = Detections(letterbox.to_source(found.boxes), found.scores, class_ids)
         return found[areas(found.boxes) > 0]
 
-    def stream(self, pictures: Iterable[AnyPicture]) -> Iterator[tuple[AnyPicture, Detections]]:
+    def stream[AnyPicture: Picture | Image](
+        self, pictures: Iterable[AnyPicture]
+    ) -> Iterator[tuple[AnyPicture, Detections]]:
         """Each picture with its detections, in order, using every worker."""
         return ordered_map(lambda picture: (picture, self(picture)), pictures, self.workers)
 

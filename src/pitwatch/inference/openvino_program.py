@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from queue import Empty, SimpleQueue
-from typing import TypeVar
 
 import numpy as np
 import openvino as ov
@@ -11,7 +10,6 @@ import openvino as ov
 from pitwatch.boxes import Floats
 
 Outputs = Mapping[str, Floats]
-Result = TypeVar("Result")
 
 
 class Program:
@@ -24,7 +22,9 @@ class Program:
         self._dtypes = [one.element_type.to_dtype() for one in compiled.inputs]
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
 
-    def __call__(self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]) -> Result:
+    def __call__[Result](
+        self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]
+    ) -> Result:
         """Each input becomes a batch of one. `read` is lent the outputs until it returns."""
         if Program._any_has_run:
             return self._run(inputs, read)
@@ -35,7 +35,9 @@ class Program:
             Program._any_has_run = True
             return result
 
-    def _run(self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]) -> Result:
+    def _run[Result](
+        self, inputs: Sequence[np.ndarray], read: Callable[[Outputs], Result]
+    ) -> Result:
         try:
             request = self._idle.get_nowait()
         except Empty:

@@ -1,7 +1,7 @@
 """Reading and writing video files."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from itertools import islice
@@ -43,7 +43,7 @@ def list_videos(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def _open(path: Path) -> Generator[tuple[InputContainer, av.VideoStream], None, None]:
     require_file(path, "video")
     unreadable = InputError(f"Cannot read {path}: it is not a video, or is damaged or cut short.")
     try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias, cast
+from typing import cast
 
 import av
 from av.codec.hwaccel import HWAccel, HWDevice
@@ -20,7 +20,7 @@ from pitwatch.video.frame import Frame
 from pitwatch.video.framing import CODECS, FrameAssembler
 from pitwatch.video.sources import Decoder, Kind, Source, Transport
 
-VideoPacket: TypeAlias = "av.Packet[av.VideoStream]"
+type VideoPacket = "av.Packet[av.VideoStream]"
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -15,6 +15,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
 from pitwatch.errors import InputError, PitwatchError, suggest
+from pitwatch.files import is_there
 
 Role = Literal["viewer", "operator", "engineer"]
 ROLES: tuple[Role, ...] = get_args(Role)  # each may do all that the ones before it may
@@ -145,13 +146,13 @@ class Accounts:
 
     def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
         with self._explained():
-            if not self.path.exists():
+            if not is_there(self.path):
                 return []
             with closing(sqlite3.connect(self.path)) as db:
                 return db.execute(query, values).fetchall() if self._version(db) else []
 
     @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
+    def _writing(self) -> Generator[sqlite3.Connection, None, None]:
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
@@ -168,7 +169,7 @@ class Accounts:
         return version
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self) -> Generator[None, None, None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

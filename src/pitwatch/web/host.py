@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from multiprocessing.connection import Pipe
 from typing import TYPE_CHECKING
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve(monitor: Monitor) -> Iterator[None]:
+def serve(monitor: Monitor) -> Generator[None, None, None]:
     """Enter it before the monitor starts. Whatever becomes of the page, the monitor runs on."""
     site = monitor.setup.site
     if all(camera.is_file for camera in site.cameras.values()) and site.web == Web():
@@ -130,7 +130,7 @@ class _Host:
     @contextmanager
     def _page(
         self, listener: socket.socket
-    ) -> Iterator[tuple[subprocess.Popen[bytes], socket.socket]]:
+    ) -> Generator[tuple[subprocess.Popen[bytes], socket.socket], None, None]:
         """The page's process, and a socket whose closing tells each side that the other is gone."""
         desk = Desk(self._monitor, self._alarms)
         lifeline, far_lifeline = socket.socketpair()

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from PIL import Image
 
@@ -19,10 +18,8 @@ FASTEST = 0.2  # seconds between one camera's pictures
 SMALL_A_SECOND, LARGE_A_SECOND = 24, 6  # of all cameras together
 SLOWEST = 2.0
 
-T = TypeVar("T")
 
-
-class Shared(Generic[T]):
+class Shared[T]:
     """Values that are made when asked for, and kept for whoever asks soon after."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

@@ -17,6 +17,7 @@ from pitwatch.datasets.formats.yolo import (
     read_yaml_set,
 )
 from pitwatch.errors import InputError
+from pitwatch.files import is_there
 from pitwatch.images import walk_images
 from pitwatch.yaml_files import read_yaml
 
@@ -33,10 +34,10 @@ _KINDS = (
 
 def read_sets(path: Path, faults: Faults) -> list[LabelledSet]:
     """The set at `path`, or the several that DsLMF+ and a joined `data split` are made of."""
-    if not path.exists():
-        raise InputError(f"The data {path} does not exist. Check the path.")
-    path = absolute(path)
     try:
+        if not is_there(path):
+            raise InputError(f"The data {path} does not exist. Check the path.")
+        path = absolute(path)
         return _read_folder(path, faults) if path.is_dir() else _read_file(path, faults)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None

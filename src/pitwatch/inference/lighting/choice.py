@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ from pitwatch.inference.detector import Detector
 from pitwatch.inference.info import LightingInfo, ModelInfo
 from pitwatch.inference.lighting.enhancement import OFF, Enhancement, Setting, parse_setting
 from pitwatch.parallel import ordered_map
-
-Item = TypeVar("Item")
 
 MOST_LOOKS = 24  # pictures of a folder that are looked at
 _LEAST_ODDS = 2.0  # of the best candidate against off
@@ -119,6 +117,6 @@ def some_images(paths: Sequence[Path]) -> Iterator[Still]:
             yield Still(read_image(path))
 
 
-def looked_at(items: Sequence[Item]) -> list[Item]:
+def looked_at[Item](items: Sequence[Item]) -> list[Item]:
     count = min(MOST_LOOKS, len(items))
     return [items[index * len(items) // count] for index in range(count)]

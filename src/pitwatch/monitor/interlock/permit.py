@@ -1,6 +1,6 @@
 """Each machine's permit, the latch that holds a stop, and the reset that lets it go."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
@@ -170,7 +170,7 @@ class Interlock:
     @contextmanager
     def _change(
         self, now: float, camera: str | None = None, machine: str | None = None
-    ) -> Iterator[None]:
+    ) -> Generator[None, None, None]:
         self._judge(now, camera, machine)
         yield
         self._judge(now, camera, machine)

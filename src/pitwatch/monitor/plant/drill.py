@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address
 
@@ -33,7 +33,7 @@ def least_machines(port: int) -> dict[str, Machine]:
 @contextmanager
 def simulate(
     machines: Mapping[str, Machine], host: str | None, warning: float
-) -> Iterator[dict[str, SimulatedMachine]]:
+) -> Generator[dict[str, SimulatedMachine], None, None]:
     """Serve each machine at its own address, which must be loopback unless `host` replaces it."""
     simulated: dict[str, SimulatedMachine] = {}
     with ExitStack() as stack:

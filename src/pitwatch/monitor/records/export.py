@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from pitwatch.files import is_there
 from pitwatch.monitor.records.history import History
 from pitwatch.monitor.records.record import Record
 from pitwatch.monitor.records.times import iso_time
@@ -28,7 +29,7 @@ def marked_files(history: History) -> Iterator[tuple[str, bytes]]:
     """Each file's name and contents. There are no labels: the model's were the mistake."""
     listed = []
     for mark in history.marks():
-        if mark.frame and mark.frame.is_file():
+        if mark.frame and is_there(mark.frame):
             name = f"images/{mark.kind}-{mark.frame.name}"
             yield name, mark.frame.read_bytes()
             when = iso_time(mark.wall_time)

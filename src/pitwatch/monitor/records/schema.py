@@ -5,11 +5,12 @@ edit one. tests/records/format-1.sql is a store as this step made it.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pitwatch.errors import PitwatchError
+from pitwatch.files import is_there
 
 STORE_NAME = "events.sqlite"
 APPLICATION_ID = int.from_bytes(b"pitw")
@@ -84,11 +85,11 @@ def create_or_open(folder: Path) -> sqlite3.Connection:
 
 def exists(folder: Path) -> bool:
     with _explained(folder, "read"):
-        return (folder / STORE_NAME).exists()
+        return is_there(folder / STORE_NAME)
 
 
 @contextmanager
-def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+def reading(folder: Path) -> Generator[sqlite3.Connection, None, None]:
     """One consistent view. A store that is not there yet reads as empty."""
     with _explained(folder, "read"):
         if exists(folder):
@@ -104,7 +105,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[sqlite3.Connection]:
+def writing(folder: Path) -> Generator[sqlite3.Connection, None, None]:
     """One short transaction beside the writer of events."""
     with _explained(folder, "write to"), closing(_connect(folder, "rw")) as database, database:
         database.execute("BEGIN IMMEDIATE")
@@ -121,7 +122,7 @@ def is_damage(error: BaseException | None) -> bool:
 
 def _connect(folder: Path, mode: str) -> sqlite3.Connection:
     address = f"{(folder / STORE_NAME).absolute().as_uri()}?mode={mode}"
-    database = sqlite3.connect(address, LOCK_WAIT, isolation_level=None, uri=True)
+    database = sqlite3.connect(address, timeout=LOCK_WAIT, isolation_level=None, uri=True)
     database.row_factory = sqlite3.Row
     try:
         database.execute("PRAGMA synchronous = FULL")  # a commit outlives a power cut
@@ -156,7 +157,7 @@ def _upgrade(database: sqlite3.Connection, found: int) -> None:
 
 
 @contextmanager
-def _explained(folder: Path, verb: str) -> Iterator[None]:
+def _explained(folder: Path, verb: str) -> Generator[None, None, None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:

@@ -35,6 +35,8 @@ def _tls_context(settings: Mqtt) -> ssl.SSLContext:
             f"Cannot use the mqtt ca_file {settings.ca_file}: {error.strerror}. "
             "It must be a readable certificate in PEM form."
         ) from None
+    # A site's own authority, made by plain `openssl` commands, lacks fields that RFC 5280 asks for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if settings.cert_file:
         try:
             # With no password given, OpenSSL would ask for one at the terminal.

@@ -1,14 +1,12 @@
 """Following people from frame to frame, in seconds, for the rules that must tell them apart."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pitwatch.boxes import Bools, Floats, Ints, areas, intersections
-
-Column = TypeVar("Column", bound=NDArray[Any])
 
 KEEP_SECONDS = 2.0  # a track unseen for longer is forgotten
 _KEEP_GLIMPSE_SECONDS = 0.5  # and one seen only once, sooner
@@ -34,7 +32,7 @@ class Tracks:
     found: Ints  # which of the frame's detections each of the first tracks is
     previous: Ints  # each track's place after the frame before, or -1 if it is new
 
-    def carry(self, values: Column, new: float) -> Column:
+    def carry[Column: NDArray[Any]](self, values: Column, new: float) -> Column:
         padded = np.concatenate([values, np.full((1, *values.shape[1:]), new, values.dtype)])
         return padded[self.previous]  # type: ignore[return-value]
 

@@ -7,7 +7,7 @@ import getpass
 import json
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ _MAX_ADDRESS = 100  # bytes: the kernel's limit is a little over this
 
 
 @contextmanager
-def socket_address(folder: Path) -> Iterator[str]:
+def socket_address(folder: Path) -> Generator[str, None, None]:
     """A name for the socket that fits in an address, however deep the folder lies."""
     if len(os.fsencode(folder / SOCKET_NAME)) <= _MAX_ADDRESS:
         yield str(folder / SOCKET_NAME)
@@ -70,7 +70,7 @@ def state_folder_of(site: Path) -> Path:
         return load_site(site, passwords=False).state or usual
     except InputError:
         # The monitor runs on with its old settings, and a half-made edit must not lock people out.
-        if os.path.exists(usual / SOCKET_NAME):  # noqa: PTH110
+        if (usual / SOCKET_NAME).exists():
             return usual
         raise
 

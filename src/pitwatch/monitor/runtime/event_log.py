@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -32,7 +32,7 @@ def readable_line(event: Event) -> str:
 
 
 @contextmanager
-def whole_log(path: Path) -> Iterator[Listener]:
+def whole_log(path: Path) -> Generator[Listener, None, None]:
     """For a recording: the file appears, or is replaced, only if all of it was watched."""
     lines: list[str] = []
     with atomic_path(path) as scratch:

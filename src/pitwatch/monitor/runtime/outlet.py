@@ -4,14 +4,11 @@ import logging
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
 
 
-class Outlet(Generic[Item]):
+class Outlet[Item]:
     """A thread behind a queue of at most `limit` items. Past that, new ones are dropped."""
 
     def __init__(self, listener: Callable[[Item], None], name: str, limit: int) -> None:

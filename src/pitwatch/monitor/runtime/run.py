@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -87,7 +87,7 @@ def _reload(monitor: Monitor) -> None:
 
 
 @contextmanager
-def _caught(*numbers: int) -> Iterator[list[int]]:
+def _caught(*numbers: int) -> Generator[list[int], None, None]:
     """Note these signals in a list, so that none can break into a half-done start or stop."""
     caught: list[int] = []
     previous = {

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def hold_state(folder: Path) -> Iterator[None]:
+def hold_state(folder: Path) -> Generator[None, None, None]:
     """Be the folder's only monitor. The kernel frees the lock however the process ends."""
     with ExitStack() as stack:
         try:

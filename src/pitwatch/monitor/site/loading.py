@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
@@ -19,8 +19,6 @@ from pitwatch.monitor.site.schema import VARIABLE, Site
 from pitwatch.monitor.site.section import KeyProblem, Section, UnknownKey
 from pitwatch.monitor.site.zones import RULES
 from pitwatch.yaml_files import MAX_BYTES, parse_yaml
-
-Top = TypeVar("Top", bound=Section)
 
 # Only these are filled from the environment, since no message ever quotes their values.
 SECRET_KEYS = ("source", "username", "password")
@@ -55,7 +53,9 @@ def parse_site(text: str, path: Path, *, passwords: bool = True) -> Site:
     return parse_settings(Site, text, path, passwords=passwords)
 
 
-def parse_settings(kind: type[Top], text: str, path: Path, *, passwords: bool = True) -> Top:
+def parse_settings[Top: Section](
+    kind: type[Top], text: str, path: Path, *, passwords: bool = True
+) -> Top:
     """Any file of sections that has a `state` folder, read as a site file is."""
     document = parse_yaml(text, path)
     if not isinstance(document, dict):
@@ -144,7 +144,7 @@ def _fill(text: str, keys: Keys, origin: Origin) -> str:
     return VARIABLE.sub(lambda match: os.environ[match[1]], text)
 
 
-def _validate(
+def _validate[Top: Section](
     kind: type[Top],
     settings: Mapping[str, Any],
     origin: Origin,

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -43,7 +43,7 @@ def hub_app(fleet: Fleet, settings: HubSettings) -> FastAPI:
 
 
 @contextmanager
-def following(broker: Mqtt) -> Iterator[Fleet]:
+def following(broker: Mqtt) -> Generator[Fleet, None, None]:
     """A fleet that is kept up to date, through any outage of the broker."""
     fleet = Fleet()
     client = make_client(broker, f"pitwatch-hub-{secrets.token_hex(4)}")

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from pitwatch.errors import InputError
 from pitwatch.files import require_file
 from pitwatch.images import list_images
 from pitwatch.video.files import list_videos
 
-Item = TypeVar("Item")
 Source = Sequence[Path]
 
 
@@ -29,6 +27,6 @@ def shared_out(sources: Sequence[Source], most: int) -> list[tuple[Source, int]]
     return [(source, most // len(chosen)) for source in chosen]
 
 
-def spread(items: Sequence[Item], most: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], most: int) -> list[Item]:
     count = min(most, len(items))
     return [items[index * len(items) // count] for index in range(count)]

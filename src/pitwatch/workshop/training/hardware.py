@@ -4,20 +4,17 @@ import copy
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
 
+from pitwatch.errors import InputError
 from pitwatch.images import Image
 from pitwatch.parallel import usable_cores
-
-Value = TypeVar("Value")
-Module = TypeVar("Module", bound=nn.Module)
 
 _VALIDATION_WAIT = timedelta(hours=6)  # the others wait while the first process validates
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # glibc's malloc.h
@@ -43,11 +40,11 @@ class Hardware:
         mixed = self.precision != torch.float32
         return torch.autocast(self.device.type, self.precision if mixed else None, enabled=mixed)
 
-    def copy_of(self, network: Module) -> Module:
+    def copy_of[Module: nn.Module](self, network: Module) -> Module:
         """On the device, and laid out as its convolutions run fastest."""
         return copy.deepcopy(network).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
-    def from_first(self, value: Value) -> Value:
+    def from_first[Value](self, value: Value) -> Value:
         """The first process's `value`, in every process."""
         if self.processes == 1:
             return value
@@ -62,8 +59,10 @@ class Hardware:
 
 
 @contextmanager
-def training_hardware() -> Iterator[Hardware]:
+def training_hardware() -> Generator[Hardware, None, None]:
     if torch.cuda.is_available():
+        if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > (gpus := torch.cuda.device_count()):
+            raise InputError(f"Each process needs a GPU of its own. Use --nproc-per-node {gpus}.")
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -75,7 +75,7 @@ def _paste(
     subject = None
     if chances.close_up and len(boxes) and rng.random() < chances.close_up:
         subject = rng.integers(len(boxes))
-        span = (boxes[subject, 2:] - boxes[subject, :2]).max()
+        span = float((boxes[subject, 2:] - boxes[subject, :2]).max())
         zoom = float(np.clip(rng.uniform(*_CLOSE_UP_SHARES) / max(span, 1e-3), 1, _MOST_ZOOM))
     size = Size(*(max(1, round(side * zoom)) for side in fitted))
     image = resize(image, size)
