@@ -12,20 +12,23 @@ from tests.support.blob_model import write_blob_model
 from tests.support.networks import assert_same_outputs, random_model
 
 IMAGES = list(np.random.default_rng(0).integers(256, size=(4, 64, 96, 3), dtype=np.uint8))
+HAS_CUDA = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+needs_cuda = pytest.mark.skipif(not HAS_CUDA, reason="onnxruntime-gpu is not installed")
 
 
-def both(path):
-    return [pitwatch.Detector(path, device=device) for device in ("cpu", "onnxruntime")]
+@pytest.fixture(params=["onnxruntime", pytest.param("cuda", marks=needs_cuda)])
+def both(request):
+    return lambda path: [pitwatch.Detector(path, device=one) for one in ("cpu", request.param)]
 
 
 @pytest.mark.parametrize("family", ["yolov8", "yolov3-tiny"])
-def test_the_engines_agree_at_every_place(tmp_path, family):
+def test_the_engines_agree_at_every_place(both, tmp_path, family):
     path = tmp_path / "model.onnx"
     path.write_bytes(to_onnx(random_model(family)).SerializeToString())
     assert_same_outputs(*(detector.engine(IMAGES[0]) for detector in both(path)))
 
 
-def test_the_engines_find_the_same_people(shared, yolov8n_onnx):
+def test_the_engines_find_the_same_people(both, shared, yolov8n_onnx):
     frame = next(read_frames(shared / "data/video/pets.avi"))
     first, second = (detector(frame) for detector in both(yolov8n_onnx))
     assert len(first) >= 3
@@ -41,14 +44,19 @@ def refusal(cli, tmp_path, device):
     return outcome.err.splitlines()[-1]
 
 
-@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="GPU")
+@pytest.mark.skipif(HAS_CUDA, reason="onnxruntime-gpu is installed")
 @pytest.mark.parametrize("device", ["cuda", "cuda:1", "tensorrt"])
 def test_an_absent_device_is_an_error(cli, tmp_path, device):
     assert f"The device {device} is not available" in refusal(cli, tmp_path, device)
 
 
+@needs_cuda
+def test_a_gpu_past_the_last_is_an_error(cli, tmp_path):
+    assert "The device cuda:99 is not available" in refusal(cli, tmp_path, "cuda:99")
+
+
 @pytest.mark.filterwarnings("ignore:Specified provider")
-@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="GPU")
+@pytest.mark.skipif(HAS_CUDA, reason="onnxruntime-gpu is installed")
 def test_a_provider_that_does_not_load_is_no_fallback(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", onnxruntime.get_all_providers)
     assert "The device cuda is not available" in refusal(cli, tmp_path, "cuda")

@@ -1,10 +1,13 @@
 import numpy as np
 import onnxruntime
+import openvino as ov
 import pytest
+from openvino import opset13 as opset
 
 from pitwatch.api import open_detector
 from pitwatch.boxes import Size
 from pitwatch.inference import openvino_graph, program_cache
+from pitwatch.inference.openvino_program import Program
 from pitwatch.inference.program_cache import ProgramCache
 from pitwatch.video.files import read_frames
 from tests.support.blob_model import write_blob_model
@@ -76,3 +79,13 @@ def test_the_cache_keeps_within_its_limit(folder, monkeypatch):
     for name in "abcdef":
         ProgramCache(b"model").write(name, bytes(1000))
     assert len(list(folder.iterdir())) == 3
+
+
+def test_a_failed_run_raises_and_never_gives_the_last_answer():
+    values = opset.parameter([1, -1], np.float32)
+    pairs = opset.reshape(opset.relu(values), [-1, 2], special_zero=False)
+    pairs.output(0).set_names({"pairs"})
+    program = Program(ov.Core().compile_model(ov.Model([pairs], [values]), "CPU"))
+    assert program([np.ones(4)], lambda outputs: outputs["pairs"].shape) == (2, 2)
+    with pytest.raises(RuntimeError):
+        program([np.ones(3)], dict)

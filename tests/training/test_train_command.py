@@ -10,6 +10,7 @@ import torch
 from pitwatch.workshop.nets.checkpoint import load_checkpoint, save_checkpoint
 from pitwatch.workshop.nets.model import Model
 from pitwatch.workshop.nets.rewrites import untrained
+from tests.support.gpu import needs_gpu
 from tests.support.networks import GRAPHS, random_model
 from tests.support.scenes import write_shapes_dataset
 
@@ -100,22 +101,34 @@ def test_training_stops_early(cli, command, tmp_path):
     assert len(json.loads((tmp_path / "out.run/history.json").read_text())) < 100
 
 
-def test_two_processes_train_under_torchrun(command, tmp_path):
-    torchrun = (sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2")
-    loopback = (
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    )
-    ran = subprocess.run(
-        [*torchrun, *loopback, "-m", "pitwatch", *command()],
+def torchrun(processes, arguments, **environment):
+    launcher = (sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}")
+    loopback = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
+    return subprocess.run(
+        [*launcher, *loopback, "-m", "pitwatch", *arguments],
         capture_output=True,
         text=True,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | environment,
     )
+
+
+@needs_gpu
+def test_more_processes_than_gpus_are_refused(command):
+    gpus = torch.cuda.device_count()
+    assert f"Use --nproc-per-node {gpus}." in torchrun(gpus + 1, command()).stderr
+
+
+@needs_gpu
+def test_a_gpu_without_bf16_learns_in_float16(cli, command, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: False)
+    trained = cli(*command("out", "--epochs", 16, "--rate", 0.01, "--no-grow", images=48))
+    assert "cuda in float16" in trained.err
+    scored = cli("eval", tmp_path / "out.safetensors", "--data", tmp_path / "data", "--json")
+    assert json.loads(scored.out)["map50"] > 0.6
+
+
+def test_two_processes_train_under_torchrun(command, tmp_path):
+    ran = torchrun(2, command(), CUDA_VISIBLE_DEVICES="")
     assert ran.returncode == 0, ran.stderr
     assert "2 processes" in ran.stderr
     assert ran.stdout.count("Wrote") == 1

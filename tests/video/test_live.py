@@ -13,6 +13,7 @@ from pitwatch.video.live import CameraError, LiveCamera, probe
 from pitwatch.video.sources import parse_source
 from tests.support.clips import scene_clip
 from tests.support.encoding import Encoding
+from tests.support.gpu import needs_gpu
 from tests.support.rtsp import LOOPBACK, MjpegCamera, RtspServer, free_port, wait_for
 
 # MediaMTX cannot check a password with a colon, so the MJPEG camera's has that.
@@ -45,6 +46,20 @@ def test_rtsp_starts_at_a_keyframe_and_keeps_the_cameras_time(server, codec, tra
     steps = [after.time - before.time for before, after in pairwise(frames[1:])]
     assert steps == pytest.approx([0.1] * 3, abs=0.002)
     assert len(packets) >= 4
+
+
+@needs_gpu
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_the_gpu_decodes_the_same_pictures_as_the_cpu(server, codec):
+    source = parse_source(server.camera(f"gpu-{codec}", clip(codec, size=(320, 240))).url)
+
+    def pictures(decoder, count):
+        with closing(LiveCamera(source, decoder=decoder).read()) as stream:
+            return [frame.pixels().astype(int) for frame, _ in islice(stream, count)]
+
+    whole_clip = pictures("cpu", 20)
+    for picture in pictures("cuda", 5):
+        assert min(abs(picture - other).mean() for other in whole_clip) < 1.5  # of rounding
 
 
 @pytest.mark.parametrize("encoder", ["libx264 -bf 2 -slices 3", "mpeg4 -q:v 2"])
