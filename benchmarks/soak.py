@@ -126,7 +126,7 @@ def main():
         status = watch.end(signal.SIGTERM)
         raised = Counter(event["rule"] for event in watch.events(state="raised"))
     # Buffers fill in the first period, and a count dips if a camera is reconnecting.
-    settled = map(max, *rows[:2])
+    settled = map(max, *rows[:2], strict=True)
     memory, threads, files = (last - first for first, last in zip(settled, rows[-1], strict=True))
     flat = memory <= MAX_GROWTH_MB and threads <= 0 and files <= 0 and status == 0
     print(f"Upsets: {dict(counts)}. Raised: {dict(raised)}. Exit status: {status}.")

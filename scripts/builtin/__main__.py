@@ -144,7 +144,7 @@ def remembered(find: Callable[[Image], Floats], image: Path, folder: Path) -> Fl
 
 
 @contextmanager
-def stage(name: str, work: Path) -> Generator[None, None, None]:
+def stage(name: str, work: Path) -> Generator[None]:
     """Adds its CPU time, with its commands', to that of earlier runs."""
     log.info("== %s", name)
     started = sum(os.times()[:4])

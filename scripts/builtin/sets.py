@@ -78,7 +78,8 @@ def write_set(folder: Path, train: Iterable[Sample], val: Iterable[Sample]) -> N
                 name = f"{number}-{sample.path.name}"
                 (images / name).symlink_to(sample.path.resolve())
                 for suffix, chosen in ((".txt", ~sample.crowd), (CROWD_SUFFIX, sample.crowd)):
-                    rows = map(format_row, sample.class_ids[chosen], sample.boxes[chosen].tolist())
+                    class_ids, boxes = sample.class_ids[chosen], sample.boxes[chosen].tolist()
+                    rows = map(format_row, class_ids, boxes, strict=True)
                     (labels / name).with_suffix(suffix).write_text("".join(rows))
         names = ", ".join(CLASSES)
         described = f"train: images/train\nval: images/val\nnames: [{names}]\n"

@@ -112,7 +112,7 @@ def detect(
     jsonl: AnyPath | None = None,
     save: AnyPath | None = None,
     lighting: str | None = None,
-) -> "Tally":
+) -> Tally:
     """Count what is in an image, a video or a folder, and write its lines or drawn pictures."""
     from pitwatch import detecting
 
@@ -178,7 +178,7 @@ def compress(
     classes: Sequence[str] | None = None,
     aliases: Mapping[str, str] | None = None,
     size: AnySize | None = None,
-) -> "Outcome":
+) -> Outcome:
     """Write a faster model in INT8, with its checkpoint and a report. A missed target raises."""
     from pitwatch.workshop.compress import Goal
     from pitwatch.workshop.compress import compress as shrink

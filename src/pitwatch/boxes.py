@@ -36,12 +36,12 @@ class Size(NamedTuple):
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
 
-    def fitted_in(self, limit: "Size") -> "Size":
+    def fitted_in(self, limit: Size) -> Size:
         """The largest size of this shape that `limit` holds."""
         scale = min(limit.width / self.width, limit.height / self.height)
         return Size(max(1, round(self.width * scale)), max(1, round(self.height * scale)))
 
-    def rounded_up(self, multiple: int) -> "Size":
+    def rounded_up(self, multiple: int) -> Size:
         return Size(*(-(-side // multiple) * multiple for side in self))
 
     @property
@@ -65,7 +65,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, keep: NDArray[Any] | slice) -> "Detections":
+    def __getitem__(self, keep: NDArray[Any] | slice) -> Detections:
         return Detections(self.boxes[keep], self.scores[keep], self.class_ids[keep])
 
 

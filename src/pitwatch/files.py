@@ -15,7 +15,7 @@ def is_there(path: Path) -> bool:
     """Unlike `Path.exists`, it raises if it may not look: what is locked away is not absent."""
     try:
         path.stat()
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return False
     return True
 
@@ -58,7 +58,7 @@ def sha256(path: Path) -> str:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Generator[Path, None, None]:
+def atomic_path(path: Path) -> Generator[Path]:
     """Yield a scratch path that replaces `path` if the block ends well, and is removed if not.
 
     The scratch file is made at once, so enter this before long work to learn early that `path`
@@ -82,7 +82,7 @@ def atomic_path(path: Path) -> Generator[Path, None, None]:
 
 
 @contextmanager
-def _writing(path: Path) -> Generator[None, None, None]:
+def _writing(path: Path) -> Generator[None]:
     try:
         yield
     except OSError as error:

@@ -131,6 +131,7 @@ def test_two_processes_train_under_torchrun(command, tmp_path):
     ran = torchrun(2, command(), CUDA_VISIBLE_DEVICES="")
     assert ran.returncode == 0, ran.stderr
     assert "2 processes" in ran.stderr
+    assert "leaked" not in ran.stderr
     assert ran.stdout.count("Wrote") == 1
     assert len(load_checkpoint(tmp_path / "out.safetensors").info.history) == 2
 

@@ -33,7 +33,7 @@ def children(watch):
     for task in tasks.iterdir():
         try:
             found += map(int, (task / "children").read_text().split())
-        except (FileNotFoundError, ProcessLookupError):  # the thread has just ended
+        except FileNotFoundError, ProcessLookupError:  # the thread has just ended
             continue
     return found
 

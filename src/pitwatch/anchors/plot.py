@@ -32,7 +32,7 @@ def plot_anchors(path: Path, anchors: Anchors, shapes: Shapes, classes: Sequence
         _plot_ratios(right, sizes)
 
 
-def _plot_sizes(axes: "Axes", anchors: Anchors, sizes: dict[str, Floats], others: Floats) -> None:
+def _plot_sizes(axes: Axes, anchors: Anchors, sizes: dict[str, Floats], others: Floats) -> None:
     axes.set(title=f"Labels (dots) and anchors (diamonds) at {anchors.input_size}")
     axes.set(xlabel="width in pixels", ylabel="height in pixels")
     dots: dict[str, Any] = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.45}
@@ -45,7 +45,7 @@ def _plot_sizes(axes: "Axes", anchors: Anchors, sizes: dict[str, Floats], others
         axis.set_major_formatter("{x:g}")
 
 
-def _plot_ratios(axes: "Axes", sizes: dict[str, Floats]) -> None:
+def _plot_ratios(axes: Axes, sizes: dict[str, Floats]) -> None:
     axes.set(title="Aspect ratios: median, middle 50% and 90%", xlabel="height / width")
     for row, own in enumerate(sizes.values()):
         ratios = own[:, 1] / own[:, 0]

@@ -59,8 +59,14 @@ class _StderrHandler(logging.Handler):
         print(prefix + self.format(record), file=sys.stderr, flush=True)
 
 
+def _skip_last_collection() -> None:
+    """It spends a third of a second on PyTorch. But without it, Triton prints a page of leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # or the exit spends a third of a second collecting PyTorch
+    atexit.register(_skip_last_collection)
     log = logging.getLogger("pitwatch")
     log.setLevel(logging.INFO)
     log.handlers = [_StderrHandler()]

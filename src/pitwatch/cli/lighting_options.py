@@ -17,7 +17,7 @@ LightingOption = Annotated[
 ]
 
 
-def parse_lighting(text: str | None) -> "Setting | None":
+def parse_lighting(text: str | None) -> Setting | None:
     from pitwatch.inference.lighting.enhancement import parse_setting
 
     return None if text is None else parse_setting(text)

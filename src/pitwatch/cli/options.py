@@ -66,7 +66,7 @@ ConfOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
-def parse_size(text: str | None) -> "Size | None":
+def parse_size(text: str | None) -> Size | None:
     from pitwatch.boxes import Size
 
     return None if text is None else Size.parse(text)

@@ -46,7 +46,7 @@ GroupOption = Annotated[
 ]
 
 
-def print_before_and_after(rows: "Sequence[Measured]", as_json: bool = False) -> None:
+def print_before_and_after(rows: Sequence[Measured], as_json: bool = False) -> None:
     if as_json:
         print_json(
             {name: row.to_json() for name, row in zip(("before", "after"), rows, strict=True)}
@@ -61,6 +61,6 @@ def print_before_and_after(rows: "Sequence[Measured]", as_json: bool = False) ->
     print_table(header, cells)
 
 
-def overridden[Settings: "DataclassInstance"](settings: Settings, **given: Any) -> Settings:
+def overridden[Settings: DataclassInstance](settings: Settings, **given: Any) -> Settings:
     """`settings`, with the options that the user gave."""
     return replace(settings, **{name: value for name, value in given.items() if value is not None})

@@ -10,7 +10,7 @@ from pitwatch.errors import InputError
 
 
 @contextmanager
-def new_folder(path: Path) -> Generator[Path, None, None]:
+def new_folder(path: Path) -> Generator[Path]:
     """Yield a scratch folder that becomes `path` if the block ends well, and is removed if not."""
     target = path.resolve()
     scratch = target.parent / f".{secrets.token_hex(4)}.partial"

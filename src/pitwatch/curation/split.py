@@ -71,7 +71,7 @@ def _write_set(dataset: Dataset, folder: Path) -> None:
                     rows = own_ids[sample.class_ids[chosen]], sample.boxes[chosen].tolist()
                     path = folder / "labels" / (stem + suffix)
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_text("".join(map(format_row, *rows)))
+                    path.write_text("".join(map(format_row, *rows, strict=True)))
     own_names = [name for name, has in zip(dataset.classes, labelled, strict=True) if has]
     _write_description(folder, {**{part: f"images/{part}" for part in parts}, "names": own_names})
 

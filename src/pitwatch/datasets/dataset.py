@@ -37,14 +37,14 @@ class Dataset:
         counts = np.bincount(samples.class_ids, minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))
 
-    def sets(self) -> Iterator[tuple[str, "Dataset"]]:
+    def sets(self) -> Iterator[tuple[str, Dataset]]:
         """Each of the sets that were joined, by name."""
         for name in dict.fromkeys(origin.set_name for origin in self.train.origins):
             parts = [each.of_set(name) for each in self.parts.values()]
             if any(parts):
                 yield name, Dataset(self.classes, *parts)
 
-    def for_training(self) -> "Dataset":
+    def for_training(self) -> Dataset:
         """With `train` and `val` parts: a set that lacks either is split, repeatably."""
         incomplete = self._incomplete_sets()
         sets = [each._split(name) if name in incomplete else each for name, each in self.sets()]
@@ -107,7 +107,7 @@ class Dataset:
         )
         return self.train
 
-    def _split(self, name: str) -> "Dataset":
+    def _split(self, name: str) -> Dataset:
         whole = self.train or self.val or self.test
         share = min(VALIDATION_SHARE, MOST_VALIDATION_IMAGES / len(whole))
         train, val = split(whole, (1 - share, share))

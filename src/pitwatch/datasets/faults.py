@@ -56,7 +56,7 @@ class Faults:
         self._keep(Fault("error", kind, place, str(error)))
 
     @contextmanager
-    def catching(self, kind: str, place: Place) -> Generator[None, None, None]:
+    def catching(self, kind: str, place: Place) -> Generator[None]:
         """Note a failure of the block as an error, and go on after it."""
         try:
             yield

@@ -65,8 +65,8 @@ class Samples(Sequence[Sample]):
     @overload
     def __getitem__(self, index: int) -> Sample: ...
     @overload
-    def __getitem__(self, index: slice) -> "Samples": ...
-    def __getitem__(self, index: int | slice) -> "Sample | Samples":
+    def __getitem__(self, index: slice) -> Samples: ...
+    def __getitem__(self, index: int | slice) -> Sample | Samples:
         if isinstance(index, slice):
             return self.take(np.arange(len(self))[index])
         index = range(len(self))[index]
@@ -81,7 +81,7 @@ class Samples(Sequence[Sample]):
             origin.folder,
         )
 
-    def __add__(self, other: "Samples") -> "Samples":
+    def __add__(self, other: Samples) -> Samples:
         return concatenate([self, other])
 
     def path(self, index: int) -> Path:
@@ -106,7 +106,7 @@ class Samples(Sequence[Sample]):
         """How many images have no box."""
         return int((np.diff(self.starts) == 0).sum())
 
-    def take(self, chosen: Ints | Bools) -> "Samples":
+    def take(self, chosen: Ints | Bools) -> Samples:
         """The images with these indices, or where this mask is true."""
         counts = np.diff(self.starts)[chosen]
         starts = starts_of(counts)
@@ -122,7 +122,7 @@ class Samples(Sequence[Sample]):
             self.crowd[rows],
         )
 
-    def keep_boxes(self, keep: Bools) -> "Samples":
+    def keep_boxes(self, keep: Bools) -> Samples:
         return replace(
             self,
             starts=starts_of(keep)[self.starts],
@@ -131,7 +131,7 @@ class Samples(Sequence[Sample]):
             crowd=self.crowd[keep],
         )
 
-    def of_set(self, name: str) -> "Samples":
+    def of_set(self, name: str) -> Samples:
         wanted = np.array([origin.set_name == name for origin in self.origins], bool)
         return self.take(wanted[self.origin_ids])
 

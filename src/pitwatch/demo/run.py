@@ -142,7 +142,7 @@ class _Director:
         self._was_running = False
 
     @contextmanager
-    def directing(self, monitor: Monitor) -> Generator[None, None, None]:
+    def directing(self, monitor: Monitor) -> Generator[None]:
         thread = threading.Thread(target=self._direct, args=[monitor], name="demo", daemon=True)
         thread.start()
         try:

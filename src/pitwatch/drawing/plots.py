@@ -48,7 +48,7 @@ def check_plot_path(path: Path) -> None:
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Generator["Figure", None, None]:
+def figure(path: Path, width: float, height: float) -> Generator[Figure]:
     """Yield a figure of that many inches, and write it to `path` if the block ends well."""
     from matplotlib import style
     from matplotlib.figure import Figure
@@ -72,7 +72,7 @@ def short_name(name: str) -> str:
     return name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 1] + "\u2026"
 
 
-def add_legend(owner: "Axes | Figure", entries: Sequence["Artist"], **options: Any) -> None:
+def add_legend(owner: Axes | Figure, entries: Sequence[Artist], **options: Any) -> None:
     """Names are passed outright, since Matplotlib would skip one that starts with `_`."""
     owner.legend(entries, [str(entry.get_label()) for entry in entries], **options)
 

@@ -62,7 +62,7 @@ def render_label(text: str, colour: Colour, font_size: int, max_width: int) -> I
     return np.asarray(plate)
 
 
-def _shortened(text: str, font: "FreeTypeFont", width: int) -> str:
+def _shortened(text: str, font: FreeTypeFont, width: int) -> str:
     if len(text) <= MAX_CHARACTERS and font.getlength(text) <= width:
         return text
     for kept in range(min(len(text), MAX_CHARACTERS) // 2, 0, -1):
@@ -78,7 +78,7 @@ def _is_set_in_noto(text: str) -> bool:
 
 
 @lru_cache(maxsize=32)
-def _font(size: int, noto: bool) -> "FreeTypeFont":
+def _font(size: int, noto: bool) -> FreeTypeFont:
     from PIL.ImageFont import truetype
 
     if noto:

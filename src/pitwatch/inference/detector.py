@@ -71,7 +71,7 @@ class Detector:
         size: Size | None = None,
         conf: float | None = None,
         classes: Sequence[str] | None = None,
-    ) -> "Detector":
+    ) -> Detector:
         """A detector that shares this one's engine."""
         return Detector(
             self.engine,

@@ -101,7 +101,7 @@ class ModelInfo:
             if record["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{path} was made by a newer pitwatch. Upgrade to open it.")
             return cls._from_record(record)
-        except (KeyError, TypeError, ValueError, RecursionError):
+        except KeyError, TypeError, ValueError, RecursionError:
             raise InputError(f"The model {path} has damaged metadata. Copy it again.") from None
 
     @classmethod

@@ -40,7 +40,7 @@ def check_onnx(path: Path) -> None:
                         f"The model {path} is over the limit of {MAX_NODES:,} nodes or "
                         f"{MAX_FIELDS:,} fields in its graph. Make it with `pitwatch export`."
                     )
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise InputError(f"The model {path} is not an ONNX file, or is cut short.") from None
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None

@@ -25,7 +25,7 @@ MAX_FIXED_SIZES = 32  # each holds some 20 MB; further sizes share the slower, f
 _CALLS_BEFORE_FIXING = 200  # by when a program for that one size repays its compiling
 
 
-def open_onnx(path: Path, threads: int | None = None) -> "tuple[OpenVinoEngine, ModelInfo]":
+def open_onnx(path: Path, threads: int | None = None) -> tuple[OpenVinoEngine, ModelInfo]:
     require_file(path, "model")
     try:
         # From bytes, so that the file cannot change under a running monitor.
@@ -38,7 +38,7 @@ def open_onnx(path: Path, threads: int | None = None) -> "tuple[OpenVinoEngine, 
 
 def open_onnx_bytes(
     contents: bytes, path: Path, threads: int | None = None, cache: ProgramCache | None = None
-) -> "tuple[OpenVinoEngine, ModelInfo]":
+) -> tuple[OpenVinoEngine, ModelInfo]:
     """`path` only names the model in errors."""
     core = ov.Core()
     try:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _ENDS = "264 265 asf avi dav flv h264 h265 hevc m2ts m4v mjpeg mkv mov mp4 mpeg mpg mts ts webm wmv"
 VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _ENDS.split())
 
-PacketListener = Callable[["av.Packet[av.VideoStream]", float], None]
+type PacketListener = Callable[[av.Packet[av.VideoStream], float], None]
 
 _LIMIT = {"max_pixels": str(MAX_PIXELS)}  # for decoders, the one that probes a file too
 _TOO_LARGE = f"over the limit of {MAX_PIXELS:,} pixels"
@@ -43,7 +43,7 @@ def list_videos(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _open(path: Path) -> Generator[tuple[InputContainer, av.VideoStream], None, None]:
+def _open(path: Path) -> Generator[tuple[InputContainer, av.VideoStream]]:
     require_file(path, "video")
     unreadable = InputError(f"Cannot read {path}: it is not a video, or is damaged or cut short.")
     try:
@@ -132,7 +132,7 @@ def read_frames(
         by_decoding_time = container.format.name == "avi"
         index, time, offset = -1, -period, None
 
-        def decoded_packet(packet: "av.Packet[av.VideoStream]") -> None:
+        def decoded_packet(packet: av.Packet[av.VideoStream]) -> None:
             if on_packet and packet.size:
                 on_packet(packet, max(time, 0.0))
 
@@ -154,7 +154,7 @@ def _decode(
     container: InputContainer,
     stream: av.VideoStream,
     path: Path,
-    done_with: Callable[["av.Packet[av.VideoStream]"], None],
+    done_with: Callable[[av.Packet[av.VideoStream]], None],
 ) -> Iterator[av.VideoFrame]:
     damaged = 0
     try:

@@ -20,7 +20,7 @@ from pitwatch.video.frame import Frame
 from pitwatch.video.framing import CODECS, FrameAssembler
 from pitwatch.video.sources import Decoder, Kind, Source, Transport
 
-type VideoPacket = "av.Packet[av.VideoStream]"
+type VideoPacket = av.Packet[av.VideoStream]
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0
@@ -144,7 +144,7 @@ class LiveCamera:
         try:
             HWDevice(self._decoder)  # opening a stream would fail too, but not say why
             return HWAccel(self._decoder, allow_software_fallback=False)
-        except (av.FFmpegError, ValueError):
+        except av.FFmpegError, ValueError:
             pass
         raise self._error(
             f"the decoder {self._decoder} does not work on this box. Check its driver, or remove "

@@ -114,7 +114,7 @@ class Accounts:
             role, hashed = rows[0]
             try:
                 _hasher.verify(hashed, password)
-            except (VerificationError, InvalidHashError):
+            except VerificationError, InvalidHashError:
                 return None
         key, now = secrets.token_urlsafe(32), self._clock()
         expires = now + SESSION_SECONDS[role]
@@ -152,7 +152,7 @@ class Accounts:
                 return db.execute(query, values).fetchall() if self._version(db) else []
 
     @contextmanager
-    def _writing(self) -> Generator[sqlite3.Connection, None, None]:
+    def _writing(self) -> Generator[sqlite3.Connection]:
         with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
@@ -169,7 +169,7 @@ class Accounts:
         return version
 
     @contextmanager
-    def _explained(self) -> Generator[None, None, None]:
+    def _explained(self) -> Generator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

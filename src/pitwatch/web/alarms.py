@@ -121,9 +121,9 @@ class AlarmList:
             self._saved = [Alarm(**fields | {"standing": False}) for fields in kept["alarms"]]
             self._last_id = max([self._last_id, *(alarm.id for alarm in self._saved)])
             self._alarms = {_key(alarm): alarm for alarm in self._saved}
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             log.warning("Cannot read %s. Earlier alarms are only in the history.", path)
 
     def _find(self, ids: Collection[int]) -> list[Alarm]:

@@ -1,7 +1,5 @@
 """All that the page may ask of the monitor. This runs in the monitor, so it does little."""
 
-from __future__ import annotations
-
 import socket
 import time
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The monitor's side of the page: it holds the port, and starts the page when someone comes."""
 
-from __future__ import annotations
-
 import logging
 import selectors
 import socket
@@ -34,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serve(monitor: Monitor) -> Generator[None, None, None]:
+def serve(monitor: Monitor) -> Generator[None]:
     """Enter it before the monitor starts. Whatever becomes of the page, the monitor runs on."""
     site = monitor.setup.site
     if all(camera.is_file for camera in site.cameras.values()) and site.web == Web():
@@ -130,7 +128,7 @@ class _Host:
     @contextmanager
     def _page(
         self, listener: socket.socket
-    ) -> Generator[tuple[subprocess.Popen[bytes], socket.socket], None, None]:
+    ) -> Generator[tuple[subprocess.Popen[bytes], socket.socket]]:
         """The page's process, and a socket whose closing tells each side that the other is gone."""
         desk = Desk(self._monitor, self._alarms)
         lifeline, far_lifeline = socket.socketpair()

@@ -54,7 +54,7 @@ class RemoteDesk:
             line = self._free.get(timeout=self._patience)
             line.send((method, arguments, time.monotonic()))
             answer = line.recv()
-        except (queue.Empty, EOFError, OSError):
+        except queue.Empty, EOFError, OSError:
             raise MonitorGoneError("The monitor does not answer.") from None
         self._free.put(line)
         if isinstance(answer, PitwatchError):

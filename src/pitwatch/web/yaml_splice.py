@@ -32,15 +32,15 @@ class _Node:
     text: str | None = None  # of a scalar
     is_mapping: bool = False
     is_flow: bool = False
-    children: list["_Node"] = field(default_factory=list)
+    children: list[_Node] = field(default_factory=list)
 
-    def pairs(self) -> list[tuple["_Node", "_Node"]]:
+    def pairs(self) -> list[tuple[_Node, _Node]]:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
 
     def index(self, key: str) -> int | None:
         return next((n for n, (name, _) in enumerate(self.pairs()) if name.text == key), None)
 
-    def scalars(self) -> Iterator["_Node"]:
+    def scalars(self) -> Iterator[_Node]:
         if self.text is not None:
             yield self
         for child in self.children:

@@ -63,7 +63,7 @@ def show(site: Site, as_json: options.JsonOption = False) -> None:
         print(f"No accounts yet. Add one: pitwatch account add {site} NAME --role engineer")
 
 
-def _accounts(site: Path) -> "Accounts":
+def _accounts(site: Path) -> Accounts:
     from pitwatch.web.accounts import Accounts
     from pitwatch.web.hub.settings import state_folder
 

@@ -82,7 +82,7 @@ def command(
         _print_audit(result)
 
 
-def _print_audit(result: "Audit") -> None:
+def _print_audit(result: Audit) -> None:
     total = result.total
     rows = [*result.zones.items(), *([("all", total)] if len(result.zones) > 1 else [])]
     header = ["zone", "incidents", "missed", "in 0.5 s", "alarms", "false", "split", "merged"]
@@ -100,7 +100,7 @@ def _print_audit(result: "Audit") -> None:
         _print_times(f"Camera fault, {fault}", [e.time for e in result.faults if e.rule == fault])
 
 
-def _counts(score: "AlarmScore") -> list[int]:
+def _counts(score: AlarmScore) -> list[int]:
     found = [score.incidents, len(score.missed), score.prompt]
     return [*found, score.alarms, len(score.false), len(score.split), len(score.merged)]
 

@@ -106,14 +106,14 @@ def _refuse(given: dict[str, Any], why: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} {why}.")
 
 
-def _changed(plan: "Plan", depth: dict[str, Any], scoring: dict[str, Any]) -> "Plan":
+def _changed(plan: Plan, depth: dict[str, Any], scoring: dict[str, Any]) -> Plan:
     from dataclasses import replace
 
     is_given = any(share is not None for share in depth.values())
     return overridden(replace(plan, **depth) if is_given else plan, **scoring)
 
 
-def _show(outcome: "Outcome", as_json: bool) -> None:
+def _show(outcome: Outcome, as_json: bool) -> None:
     if as_json:
         options.print_json(outcome.to_json())
         return

@@ -140,7 +140,7 @@ def _default_sheet_folder(data: list[Path]) -> Path:
     return Path(tempfile.mkdtemp(prefix="pitwatch-"))
 
 
-def _print_counts(dataset: "Dataset") -> None:
+def _print_counts(dataset: Dataset) -> None:
     parts = {str(part): samples for part, samples in dataset.parts.items() if samples}
     parts["all"] = dataset.everything
     boxes = [dataset.count_boxes(samples) for samples in parts.values()]
@@ -154,7 +154,7 @@ def _print_counts(dataset: "Dataset") -> None:
     print_table(["", *parts], rows)
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: Report) -> None:
     for each in report.sets:
         print(f"{each.name}: {each.format}, labels {shorten(', '.join(each.classes), 200)}")
     print()

@@ -82,7 +82,7 @@ def command(
         _show(history, wanted, limit or SHOWN)
 
 
-def _open(site: Path) -> "History":
+def _open(site: Path) -> History:
     from pitwatch.monitor.records import History
     from pitwatch.monitor.records.schema import STORE_NAME
     from pitwatch.monitor.runtime.control_socket import state_folder_of
@@ -96,7 +96,7 @@ def _open(site: Path) -> "History":
     return history
 
 
-def _check_names(wanted: "Filter", history: "History") -> None:
+def _check_names(wanted: Filter, history: History) -> None:
     """A misspelt name must not pass for a quiet shift."""
     from pitwatch.monitor.events import Severity, State
     from pitwatch.monitor.records.record import Kind
@@ -110,11 +110,11 @@ def _check_names(wanted: "Filter", history: "History") -> None:
             log.warning("No event has the %s '%s'. %s", key, name, hint)
 
 
-def _newest(history: "History", wanted: "Filter", limit: int) -> list["Record"]:
+def _newest(history: History, wanted: Filter, limit: int) -> list[Record]:
     return list(islice(history.each(wanted, newest_first=True), min(limit, sys.maxsize)))[::-1]
 
 
-def _show(history: "History", wanted: "Filter", limit: int) -> None:
+def _show(history: History, wanted: Filter, limit: int) -> None:
     records = _newest(history, wanted, limit + 1)
     for record in records[-limit:]:
         print(_line(record))
@@ -124,7 +124,7 @@ def _show(history: "History", wanted: "Filter", limit: int) -> None:
         log.info("No events match.")
 
 
-def _line(record: "Record") -> str:
+def _line(record: Record) -> str:
     from pitwatch.monitor.records import iso_time
 
     place = "/".join(filter(None, (record.camera, record.zone)))
@@ -138,7 +138,7 @@ def _line(record: "Record") -> str:
     return "".join(letter if letter.isprintable() else " " for letter in line)
 
 
-def _export_csv(records: Iterable["Record"], path: Path, site: Path) -> None:
+def _export_csv(records: Iterable[Record], path: Path, site: Path) -> None:
     from pitwatch.files import atomic_path
     from pitwatch.monitor.records import csv_lines
 
@@ -157,7 +157,7 @@ def _export_csv(records: Iterable["Record"], path: Path, site: Path) -> None:
     log.info("Wrote %d events to %s.", count, path)
 
 
-def _export_marks(history: "History", folder: Path) -> None:
+def _export_marks(history: History, folder: Path) -> None:
     from pitwatch.files import write_bytes
     from pitwatch.monitor.records import marked_files
 

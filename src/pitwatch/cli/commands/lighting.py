@@ -99,7 +99,7 @@ def choose(
     print(f"The candidates are side by side in {save}.")
 
 
-def _reason(verdict: "Verdict") -> str:
+def _reason(verdict: Verdict) -> str:
     pictures = "1 picture" if verdict.pictures == 1 else f"{verdict.pictures} pictures"
     if verdict.unfamiliar > verdict.pictures / 2:
         return f"the light in {pictures} is mostly unlike any that the head learnt from"

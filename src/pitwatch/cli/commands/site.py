@@ -66,7 +66,7 @@ def check(
         raise PitwatchError(f"No picture from: {', '.join(failed)}.")
 
 
-def _describe(result: "CameraCheck") -> str:
+def _describe(result: CameraCheck) -> str:
     if result.problem:
         return f"FAILED. {result.problem}"
     facts = [result.size, result.codec, result.fps and f"{result.fps:g} fps"]

@@ -56,7 +56,7 @@ def _load(path: Path) -> Json:
         document = json.loads(read_text(path, MAX_BYTES), object_hook=_without_outline)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"{path} has nesting or numbers past any that COCO uses.") from None
     if isinstance(document, list):
         raise InputError(

@@ -25,7 +25,7 @@ class Matches:
     false_detections: Rows
 
     @classmethod
-    def between(cls, labels: Rows, detections: Rows) -> "Matches":
+    def between(cls, labels: Rows, detections: Rows) -> Matches:
         matches = coco.match(labels, detections)
         found_at = np.full(len(labels), -1, np.float32)
         found_at[matches[matches >= 0]] = detections["score"][matches >= 0]

@@ -35,7 +35,7 @@ class Tables:
     labels: Rows
     detections: Rows
 
-    def of_images(self, images: Ints) -> "Tables":
+    def of_images(self, images: Ints) -> Tables:
         """Only the rows of those images, which keep their numbers."""
         return replace(
             self, labels=_rows_of(self.labels, images), detections=_rows_of(self.detections, images)

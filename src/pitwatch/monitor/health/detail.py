@@ -44,7 +44,7 @@ class Detail:
         shows_scene = float(np.mean(distinct & in_focus))
         return cls(tile_means(grey), amount, np.sqrt(fine_energy), np.sqrt(coarse), shows_scene)
 
-    def share_lost(self, reference: "Detail", keeping: float) -> float:
+    def share_lost(self, reference: Detail, keeping: float) -> float:
         """The share of the reference's detailed tiles that are down to `keeping` of what they had.
 
         Tiles are paired by rank, not by place, so the camera may move. Dimming keeps contrast and
@@ -53,7 +53,7 @@ class Detail:
         now, before = (_ranked(d.amount, d.brightness + _DARK_FLOOR) for d in (self, reference))
         return _share_fallen(now, keeping * before, before[0] > 2 * _LEAST_DETAIL, 1)
 
-    def share_blurred(self, reference: "Detail", keeping: float) -> float:
+    def share_blurred(self, reference: Detail, keeping: float) -> float:
         """The same for crisp edges, which blur takes before broad shapes. Flat light takes both."""
         now, before = (_ranked(d.edges, d.broad + _LEAST_DETAIL) for d in (self, reference))
         return _share_fallen(now, keeping * before, before[0] > _CRISP, _ENOUGH_CRISP_TILES)

@@ -30,7 +30,7 @@ class Noise:
     refined: bool  # the frames between keyframes travelled as far as the keyframes differ
     repeated: float  # the share of textured tiles that are exactly as in an earlier keyframe
 
-    def keyframe_change_over(self, earlier: "Noise") -> float | None:
+    def keyframe_change_over(self, earlier: Noise) -> float | None:
         """How this compares with `earlier`, or None if the scene or its light is not the same."""
         tiles = earlier.calm & (np.abs(self.brightness - earlier.brightness) < 2)
         tiles &= earlier.keyframe_change > 0

@@ -170,7 +170,7 @@ class Interlock:
     @contextmanager
     def _change(
         self, now: float, camera: str | None = None, machine: str | None = None
-    ) -> Generator[None, None, None]:
+    ) -> Generator[None]:
         self._judge(now, camera, machine)
         yield
         self._judge(now, camera, machine)

@@ -33,7 +33,7 @@ def least_machines(port: int) -> dict[str, Machine]:
 @contextmanager
 def simulate(
     machines: Mapping[str, Machine], host: str | None, warning: float
-) -> Generator[dict[str, SimulatedMachine], None, None]:
+) -> Generator[dict[str, SimulatedMachine]]:
     """Serve each machine at its own address, which must be loopback unless `host` replaces it."""
     simulated: dict[str, SimulatedMachine] = {}
     with ExitStack() as stack:

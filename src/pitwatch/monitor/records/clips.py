@@ -92,7 +92,7 @@ class Reel:
         self._heard_at = clock()
         self._lock = threading.Lock()
 
-    def add(self, packet: "av.Packet[av.VideoStream]", arrived: float, keep: float) -> None:
+    def add(self, packet: av.Packet[av.VideoStream], arrived: float, keep: float) -> None:
         """From the camera's thread, while its connection is open. `keep` is in seconds."""
         stream, codec = packet.stream, self._codec
         if stream is not self._stream or (stream and codec and codec.size != _size_of(stream)):

@@ -75,7 +75,7 @@ class Media:
             old[name].end()
 
     def add_packet(
-        self, camera: str, packet: "av.Packet[av.VideoStream]", arrived: float, keep: float
+        self, camera: str, packet: av.Packet[av.VideoStream], arrived: float, keep: float
     ) -> None:
         try:
             if reel := self._reels.get(camera):

@@ -66,7 +66,7 @@ class Recorder:
         self.retention.close(CLOSE_WITHIN)
         self.journal.close(CLOSE_WITHIN)  # last, as the others can still raise an alarm
 
-    def add_packet(self, camera: str, packet: "av.Packet[av.VideoStream]", arrived: float) -> None:
+    def add_packet(self, camera: str, packet: av.Packet[av.VideoStream], arrived: float) -> None:
         storage = self.settings.storage
         if storage.clip_before or storage.clip_after:
             self.media.add_packet(camera, packet, arrived, storage.clip_before)

@@ -89,7 +89,7 @@ def exists(folder: Path) -> bool:
 
 
 @contextmanager
-def reading(folder: Path) -> Generator[sqlite3.Connection, None, None]:
+def reading(folder: Path) -> Generator[sqlite3.Connection]:
     """One consistent view. A store that is not there yet reads as empty."""
     with _explained(folder, "read"):
         if exists(folder):
@@ -105,7 +105,7 @@ def reading(folder: Path) -> Generator[sqlite3.Connection, None, None]:
 
 
 @contextmanager
-def writing(folder: Path) -> Generator[sqlite3.Connection, None, None]:
+def writing(folder: Path) -> Generator[sqlite3.Connection]:
     """One short transaction beside the writer of events."""
     with _explained(folder, "write to"), closing(_connect(folder, "rw")) as database, database:
         database.execute("BEGIN IMMEDIATE")
@@ -157,7 +157,7 @@ def _upgrade(database: sqlite3.Connection, found: int) -> None:
 
 
 @contextmanager
-def _explained(folder: Path, verb: str) -> Generator[None, None, None]:
+def _explained(folder: Path, verb: str) -> Generator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:

@@ -27,7 +27,7 @@ def parse_time(text: str) -> float:
         typed = str(date.today() - timedelta(_DAYS_BACK[word]))
     try:
         return datetime.fromisoformat(_padded(typed)).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"'{text[:100]}' is not a time. Put the year first, as in '2027-01-04 06:00', "
             "or give an age such as 30m, 8h or 7d."

@@ -84,7 +84,7 @@ class Analyser:
         stillness = Stillness(allows_belts=not camera.guards_machine) if camera.skip_still else None
         self._attention = Attention(window, stillness, _present_for(camera))
         cells = (side // _CELL for side in whole.scaled)
-        self._thumbnail = Size(*map(max, THUMBNAIL, cells)).rounded_up(4)
+        self._thumbnail = Size(*map(max, THUMBNAIL, cells, strict=True)).rounded_up(4)
         self.warm_for = frame.size
 
     def take(self, frame: Frame, time: float) -> Shot:

@@ -63,7 +63,7 @@ class Books:
         elif record.kind == "alarm":
             self._alarms.pop((event.camera, event.zone), None)
 
-    def add_packet(self, camera: str, packet: "av.Packet[av.VideoStream]", time: float) -> None:
+    def add_packet(self, camera: str, packet: av.Packet[av.VideoStream], time: float) -> None:
         self._recorder.add_packet(camera, packet, time)
 
     def reconfigure(self, setup: Setup) -> None:

@@ -17,7 +17,7 @@ from pitwatch.monitor.site import Camera
 from pitwatch.video.frame import Frame
 
 # Called under the camera's lock, so that changes arrive in order. It must not block.
-Publish = Callable[["CameraWatch", list[Event]], None]
+type Publish = Callable[[CameraWatch, list[Event]], None]
 
 _RATE_WINDOW = 20  # analysed frames
 

@@ -32,7 +32,7 @@ STOP_WITHIN = 5.0  # a thread that waits on a hung camera or engine is left to e
 
 log = logging.getLogger(__name__)
 
-OnPacket = Callable[[str, "av.Packet[av.VideoStream]", float], None]
+type OnPacket = Callable[[str, av.Packet[av.VideoStream], float], None]
 
 
 class Cameras:

@@ -1,7 +1,5 @@
 """The monitor's end of the local control channel."""
 
-from __future__ import annotations
-
 import json
 import logging
 import select

@@ -22,7 +22,7 @@ _MAX_ADDRESS = 100  # bytes: the kernel's limit is a little over this
 
 
 @contextmanager
-def socket_address(folder: Path) -> Generator[str, None, None]:
+def socket_address(folder: Path) -> Generator[str]:
     """A name for the socket that fits in an address, however deep the folder lies."""
     if len(os.fsencode(folder / SOCKET_NAME)) <= _MAX_ADDRESS:
         yield str(folder / SOCKET_NAME)
@@ -45,7 +45,7 @@ def ask_monitor(site: Path, command: str, timeout: float = TIMEOUT, **arguments:
             channel.sendall(json.dumps(request).encode() + b"\n")
             with channel.makefile("rb") as lines:
                 answer = json.loads(lines.readline())
-    except (FileNotFoundError, ConnectionRefusedError):
+    except FileNotFoundError, ConnectionRefusedError:
         raise InputError(
             f"No monitor is running on {site}. Start one with `pitwatch watch`."
         ) from None
@@ -53,7 +53,7 @@ def ask_monitor(site: Path, command: str, timeout: float = TIMEOUT, **arguments:
         raise InputError(
             f"{folder / SOCKET_NAME} is not yours. Run this as the user that runs the monitor."
         ) from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise PitwatchError(f"The monitor of {site} did not answer. Check its log.") from None
     if "error" in answer:
         raise (InputError if answer["mistake"] else PitwatchError)(answer["error"])
@@ -78,6 +78,6 @@ def state_folder_of(site: Path) -> Path:
 def local_user() -> str:
     try:
         name = os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):  # as in a container
+    except KeyError, OSError:  # as in a container
         name = f"user {os.getuid()}"
     return f"{name} at the command line"

@@ -32,7 +32,7 @@ def readable_line(event: Event) -> str:
 
 
 @contextmanager
-def whole_log(path: Path) -> Generator[Listener, None, None]:
+def whole_log(path: Path) -> Generator[Listener]:
     """For a recording: the file appears, or is replaced, only if all of it was watched."""
     lines: list[str] = []
     with atomic_path(path) as scratch:

@@ -1,7 +1,5 @@
 """The running monitor: cameras, interlock and records, started, reloaded and stopped as one."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

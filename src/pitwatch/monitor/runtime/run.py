@@ -87,7 +87,7 @@ def _reload(monitor: Monitor) -> None:
 
 
 @contextmanager
-def _caught(*numbers: int) -> Generator[list[int], None, None]:
+def _caught(*numbers: int) -> Generator[list[int]]:
     """Note these signals in a list, so that none can break into a half-done start or stop."""
     caught: list[int] = []
     previous = {

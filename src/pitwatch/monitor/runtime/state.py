@@ -1,7 +1,5 @@
 """What the monitor's threads tell each other. All of it is immutable, so it needs no locks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
     from pitwatch.video.frame import Frame
 
 Clock = Callable[[], float]  # monotonic seconds since the monitor started
-Emit = Callable[["Event"], None]  # safe from any thread, and never blocks
+type Emit = Callable[[Event], None]  # safe from any thread, and never blocks
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def hold_state(folder: Path) -> Generator[None, None, None]:
+def hold_state(folder: Path) -> Generator[None]:
     """Be the folder's only monitor. The kernel frees the lock however the process ends."""
     with ExitStack() as stack:
         try:
@@ -50,7 +50,7 @@ class Views:
                 self._saved[camera] = View.from_bytes(_path(self._folder, camera).read_bytes())
             except FileNotFoundError:
                 pass
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 log.warning("The saved view of camera %s is damaged, and is learnt anew.", camera)
         return self._saved.get(camera)
 
@@ -63,7 +63,7 @@ class Views:
                 write_bytes(_path(self._folder, camera), view.to_bytes())
             elif self._folder:
                 _path(self._folder, camera).unlink(missing_ok=True)
-        except (OSError, InputError):
+        except OSError, InputError:
             return  # the records raise the alarm for a full disk
         self._saved[camera] = view
 

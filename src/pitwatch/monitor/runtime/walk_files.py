@@ -64,7 +64,7 @@ class WalkFiles:
         PIL.Image.fromarray(image[..., ::-1]).save(png, "PNG", pnginfo=info, compress_level=1)
         try:
             write_bytes(self._state / frame_name(place), png.getvalue())
-        except (OSError, InputError):
+        except OSError, InputError:
             return False
         return True
 

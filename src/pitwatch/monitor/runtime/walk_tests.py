@@ -60,7 +60,7 @@ class WalkTests:
     """Call it with `lock` held. Its own thread lets go of that to use the engine or the disk."""
 
     def __init__(
-        self, folder: Path, interlock: Interlock, lock: "threading.RLock", clock: Clock, emit: Emit
+        self, folder: Path, interlock: Interlock, lock: threading.RLock, clock: Clock, emit: Emit
     ) -> None:
         self._files = WalkFiles(folder)
         self._interlock, self._clock, self._emit = interlock, clock, emit

@@ -43,7 +43,7 @@ def hub_app(fleet: Fleet, settings: HubSettings) -> FastAPI:
 
 
 @contextmanager
-def following(broker: Mqtt) -> Generator[Fleet, None, None]:
+def following(broker: Mqtt) -> Generator[Fleet]:
     """A fleet that is kept up to date, through any outage of the broker."""
     fleet = Fleet()
     client = make_client(broker, f"pitwatch-hub-{secrets.token_hex(4)}")

@@ -60,7 +60,7 @@ def _broker(address: str) -> Mqtt:
     host, _, port = address.removeprefix("mqtt://").partition(":")
     try:
         return Mqtt.model_validate({"host": host} | ({"port": int(port)} if port else {}))
-    except (ValidationError, ValueError):
+    except ValidationError, ValueError:
         raise InputError(
             "Give a broker as in 192.0.2.30:1883, or a file that ends in .yaml. "
             "A login and TLS go in the file's `mqtt:` section."

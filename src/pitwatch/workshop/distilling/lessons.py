@@ -53,7 +53,7 @@ def lessons(
     method: Method,
     hardware: Hardware,
     seed: int,
-) -> Generator[Lesson, None, None]:
+) -> Generator[Lesson]:
     """The teacher costs more than a small student, so each lesson is given again a little later."""
     waiting: deque[Lesson] = deque(maxlen=_ECHO_DELAY * (method.echoes - 1) + 1)
     for lesson in _fresh(teacher, student, samples, method, hardware, seed):
@@ -63,7 +63,7 @@ def lessons(
 
 def label_lessons(
     student: Model, samples: Sequence[Sample], hardware: Hardware, seed: int
-) -> Generator[Lesson, None, None]:
+) -> Generator[Lesson]:
     for scenes, targets in _batches(student, samples, _WITH_CLOSE_UPS, hardware, seed):
         yield Lesson(scenes, targets)
 

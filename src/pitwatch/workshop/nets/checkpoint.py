@@ -45,7 +45,7 @@ def load_checkpoint(path: Path) -> Model:
             info = ModelInfo.from_json(metadata[METADATA_KEY], path)
             graph = parse_graph(metadata[_GRAPH_KEY], path)
             tensors = {key: file.get_tensor(key) for key in file.offset_keys()}
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         raise InputError(f"The model {path} is not a safetensors file, or is cut short.") from None
     if len(info.classes) != graph.class_count:
         raise InputError(

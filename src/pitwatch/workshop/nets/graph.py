@@ -188,13 +188,13 @@ class Graph(_Data):
             for name, conv in self.convs.items()
         )
 
-    def changed(self, **fields: object) -> "Graph":
+    def changed(self, **fields: object) -> Graph:
         """A copy with these fields replaced, checked again."""
         return Graph.model_validate(
             {name: getattr(self, name) for name in Graph.model_fields} | fields
         )
 
-    def with_convs(self, changes: Mapping[str, Mapping[str, object]], **fields: object) -> "Graph":
+    def with_convs(self, changes: Mapping[str, Mapping[str, object]], **fields: object) -> Graph:
         """A copy in which these fields of the named convolutions are replaced."""
         nodes = tuple(
             node.model_copy(update=changes[node.name]) if node.name in changes else node
@@ -202,5 +202,5 @@ class Graph(_Data):
         )
         return self.changed(nodes=nodes, **fields)
 
-    def with_widths(self, widths: Mapping[str, int], **fields: object) -> "Graph":
+    def with_widths(self, widths: Mapping[str, int], **fields: object) -> Graph:
         return self.with_convs({name: {"channels": n} for name, n in widths.items()}, **fields)

@@ -44,6 +44,6 @@ def head_from(
     try:
         head = LightingHead(graph, info)
         head.load_state_dict(dict(tensors))
-    except (KeyError, RuntimeError):
+    except KeyError, RuntimeError:
         raise InputError(f"The lighting head in {path} does not fit its network.") from None
     return head

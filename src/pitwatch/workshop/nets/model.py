@@ -29,7 +29,7 @@ class Model:
     def is_trained(self) -> bool:
         return bool(self.info.history)
 
-    def changed(self, network: Network | None = None, step: str = "", **facts: Any) -> "Model":
+    def changed(self, network: Network | None = None, step: str = "", **facts: Any) -> Model:
         """A descendant of this model. `step` is added to its history.
 
         Another network loses the lighting head, which would misread its features.
@@ -44,7 +44,7 @@ class Model:
             )
         return model.with_lighting(self.lighting if network is self.network else None)
 
-    def with_lighting(self, head: LightingHead | None) -> "Model":
+    def with_lighting(self, head: LightingHead | None) -> Model:
         return Model(self.network, replace(self.info, lighting=head.info if head else None), head)
 
 

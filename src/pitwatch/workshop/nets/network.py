@@ -109,7 +109,7 @@ class Network(nn.Module):
             case MaxPool():
                 return _max_pool(inputs[0], node.kernel, node.stride)
 
-    def folded(self) -> "Network":
+    def folded(self) -> Network:
         """A copy for inference only, with each BatchNorm folded into its convolution."""
         network = copy.deepcopy(self).eval()
         for name in network.units:

@@ -65,7 +65,7 @@ def is_resnet(path: Path) -> bool:
     try:
         with safe_open(path, "pt") as file:
             return _MARK in file.offset_keys()
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         return False
 
 
@@ -82,7 +82,7 @@ def load_resnet18(path: Path) -> Model:
         _take_in_normalisation(weights)
         for name in names:
             _rescale(name, weights)
-    except (KeyError, RuntimeError):
+    except KeyError, RuntimeError:
         raise InputError(f"{path} is a ResNet, but only the plain ResNet-18 is read.") from None
     origin, licence = _PUBLISHED.get(sha256(path), (path.name, "unknown"))
     return Model.of(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import torch
@@ -62,7 +62,7 @@ class Batches:
 
         first, end = skip * self._batch + hardware.rank, self.per_epoch * self._batch
         scenes = ordered_map(scene, range(first, end, hardware.processes), hardware.loaders)
-        while batch := list(islice(scenes, self._share)):
+        for batch in batched(scenes, self._share, strict=True):
             yield collate(batch, hardware.device)
 
 

@@ -59,7 +59,7 @@ class Hardware:
 
 
 @contextmanager
-def training_hardware() -> Generator[Hardware, None, None]:
+def training_hardware() -> Generator[Hardware]:
     if torch.cuda.is_available():
         if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > (gpus := torch.cuda.device_count()):
             raise InputError(f"Each process needs a GPU of its own. Use --nproc-per-node {gpus}.")

@@ -54,7 +54,7 @@ class Run:
         raise already_there(self.result)
 
     @contextmanager
-    def claimed(self) -> Generator[None, None, None]:
+    def claimed(self) -> Generator[None]:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.folder / ".lock").acquire(blocking=False)

@@ -25,7 +25,7 @@ class Regions:
     classes: Bools  # (n, classes); a box can be several things, such as a miner and a fall
 
     @classmethod
-    def join(cls, parts: Sequence["Regions"]) -> "Regions":
+    def join(cls, parts: Sequence[Regions]) -> Regions:
         return cls(
             np.concatenate([part.boxes for part in parts]),
             np.concatenate([part.classes for part in parts]),
