@@ -219,7 +219,7 @@ def test_hostile_names_stay_text_and_the_camera_password_stays_out(box):
         ("GET /api/picture?camera=none", None, 404),
         ("POST /api/login", '{"name": "\\ud800", "password": "x"}', 422),
         ("POST /api/login", '{"name": "x", "password": "\\ud800"}', 422),
-        ("POST /api/login", "[" * 50_000, 400),
+        ("POST /api/login", "[" * 30_000 + "]" * 30_000, 422),
         ("POST /api/login", " " * 70_000, 413),
         ("POST /api/acknowledge", '{"ids": [1]}', 409),
         ("POST /api/bypass", '{"camera": "../x", "minutes": NaN, "reason": "x"}', 422),
