@@ -1,6 +1,6 @@
 """What the cameras and stop zones say against running, once bypasses are taken off."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from pitwatch.errors import InputError, suggest
 from pitwatch.monitor.interlock.bypass import Bypass
@@ -78,6 +78,10 @@ class Guards:
             since = self.zones[place].clear_since
             if since is None or self.cameras[place.camera].arrival - since < CLEAR_FOR:
                 yield Cause(f"{place} has not been seen clear for {CLEAR_FOR:g} s", place)
+
+    def are_fresh(self, names: Iterable[str], now: float) -> bool:
+        """Whether each of these cameras has a fresh analysis, or is bypassed."""
+        return all(self.cameras[one].is_fresh(now) or Place(one) in self.bypasses for one in names)
 
     def cameras_in_force(self, zones: Collection[Place]) -> list[str]:
         names = dict.fromkeys(place.camera for place in zones)

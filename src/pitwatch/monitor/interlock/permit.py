@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
@@ -27,12 +27,18 @@ class Verdict(NamedTuple):
 
 @dataclass
 class _Machine:
-    zones: Collection[Place]
+    zones: Collection[Place] = ()
+    by_camera: dict[str, list[Place]] = field(default_factory=dict)  # the same zones
     stop: str | None = None  # why it was latched
     plc_fault: str | None = _NOT_CONNECTED
     polled: float = -inf
     beats: int = 0
     beaten: float = -inf
+
+    def guard_with(self, zones: Collection[Place]) -> None:
+        self.zones, self.by_camera = zones, {}
+        for place in zones:
+            self.by_camera.setdefault(place.camera, []).append(place)
 
     def beat(self, now: float) -> None:
         self.beats, self.beaten = self.beats + 1, now
@@ -62,9 +68,10 @@ class Interlock:
             for name, machine in self._machines.items():
                 if name not in machines and machine.stop:
                     self._note("stop", "cleared", now, "it left the site file", machine=name)
-            self._machines = {name: self._machines.get(name) or _Machine(()) for name in machines}
+            self._machines = {name: self._machines.get(name) or _Machine() for name in machines}
             for name, machine in self._machines.items():
-                is_new, machine.zones = not machine.zones, machines[name]
+                is_new = not machine.zones
+                machine.guard_with(machines[name])
                 if is_new:
                     self._latch(name, [Cause("every start begins with a stop")], now, "warning")
 
@@ -81,9 +88,10 @@ class Interlock:
         with self._change(now, camera):
             if not self.guards.observe(camera, arrival, sightings, now):
                 return
+            if Place(camera) in self.guards.bypasses:
+                return
             for machine in self._machines.values():
-                names = self.guards.cameras_in_force(machine.zones)
-                if camera in names and all(self.guards.cameras[n].is_fresh(now) for n in names):
+                if camera in machine.by_camera and self.guards.are_fresh(machine.by_camera, now):
                     machine.beat(now)
 
     def proved(self, place: Place, setup: str, proof: Proof, now: float) -> None:
@@ -176,23 +184,28 @@ class Interlock:
         self._judge(now, camera, machine)
 
     def _judge(self, now: float, camera: str | None = None, machine: str | None = None) -> None:
-        """Latch the machines that have a cause: all, those that `camera` guards, or one."""
+        """Latch the machines that have a cause: all, those that `camera` guards, or one.
+
+        For a camera's news the others are passed over, or each frame would cost as much as all of
+        them. Their causes can end only by their own news, and every verdict looks at them all.
+        """
         expired = [place for place, bypass in self.guards.bypasses.items() if bypass.ends <= now]
         for place in expired:
             self._end_bypass(place, "its time ran out", now)
         if expired:
             camera = machine = None
         for name, state in self._machines.items():
-            cameras = {place.camera for place in state.zones}
-            if machine not in (None, name) or (camera is not None and camera not in cameras):
+            zones = state.zones if camera is None else state.by_camera.get(camera)
+            if machine not in (None, name) or not zones:
                 continue
-            for guard in cameras:
+            for guard in {place.camera for place in zones}:
                 self.guards.forget_doubtful_clear_time(guard, now)
-            if not state.stop and (causes := self._causes(state, now)):
-                self._latch(name, causes, now, "critical")
+            if not state.stop and self._causes(state, now, zones):
+                self._latch(name, self._causes(state, now), now, "critical")
 
-    def _causes(self, machine: _Machine, now: float) -> list[Cause]:
-        causes = list(self.guards.causes(machine.zones, now))
+    def _causes(self, machine: _Machine, now: float, zones: Collection[Place] = ()) -> list[Cause]:
+        """Of the PLC, and of the given `zones` or else all."""
+        causes = list(self.guards.causes(zones or machine.zones, now))
         if machine.plc_fault:
             causes.append(Cause(f"the PLC {machine.plc_fault}"))
         elif now - machine.polled > MAX_POLL_GAP:
