@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from statistics import mean
@@ -48,6 +49,7 @@ class Benchmark:
     def __init__(self, options):
         self.model, self.stock, self.python = options.model, options.stock, options.peer
         self.seconds, self.shared, self.work = options.seconds, shared_folder(), options.work
+        self.repeats = options.repeats
         self.work.mkdir(parents=True, exist_ok=True)
         self.busy, self.quiet = (
             {size: make(self.shared, self.work, size) for size in (D1, HD)}
@@ -70,7 +72,7 @@ class Benchmark:
             self._export(peer, HD)
 
     @property
-    def stock_settings(self):
+    def as_stock(self):
         return {"model": self.stock, "width": self.peers["lenient"].width}
 
     def _peers_up_to_ours(self, weights):
@@ -84,8 +86,18 @@ class Benchmark:
         model, size = self._export(peer, frame)
         return run_peer(self.python, model, size, peer.conf, senders[:PEER_CAMERAS], self.seconds)
 
-    def _run_peers(self, senders, frame):
-        return {name: self._run_peer(peer, senders, frame) for name, peer in self.peers.items()}
+    def _in_turns(self, peers, senders, frame, cases):
+        """The median run of each peer, and of each case. A shared machine's speed drifts."""
+        ways = {str(peer): partial(self._run_peer, peer, senders, frame) for peer in peers} | cases
+        turns = [{name: way() for name, way in ways.items()} for _ in range(self.repeats)]
+        ranked = {name: sorted((turn[name] for turn in turns), key=lambda r: r.ms) for name in ways}
+        spread = max(runs[-1].ms / runs[0].ms - 1 for runs in ranked.values())
+        print(f"\nRepeats differed by up to {spread:.0%}.")
+        return {name: runs[len(runs) // 2] for name, runs in ranked.items()}
+
+    def _show(self, title, runs, cases):
+        peers = {name: runs[str(peer)] for name, peer in self.peers.items()}
+        table_of_runs(title, {name: runs[name] for name in cases}, peers)
 
     def _run_ours(self, senders, zones, *, quiet=False, model=None, width=None, **settings):
         with site_of(model or self.model, width or self.width, senders, zones, **settings) as site:
@@ -127,51 +139,46 @@ class Benchmark:
                 yield scene, name, score.incidents, len(score.missed), len(score.false), *delays
 
     def part_busy(self):
+        by_alarms = next(p for p in self.tried[0] if p.quality.alarms_as_well_as(self.ours))
+        every, few = [*chain(*self.rivals.values()), by_alarms], {"count": PEER_CAMERAS}
         with sending(as_clip(self.busy[D1])) as senders:
-            by_alarms = next(p for p in self.tried[0] if p.quality.alarms_as_well_as(self.ours))
-            every = [*chain(*self.rivals.values()), by_alarms]
-            timed = {str(peer): peer for peer in every}
-            timed = {name: self._run_peer(peer, senders, D1) for name, peer in timed.items()}
-            for name, rivals in self.rivals.items():
-                self.peers[name] = min(rivals, key=lambda peer: timed[str(peer)].ms)
-            stock = self.stock_settings | {"count": PEER_CAMERAS}
+            ours = partial(partial, self._run_ours, senders)
             cases = {
-                "Stock yolov8n at the lenient peer's input": ([WHOLE], stock),
-                "Whole-frame zone": ([WHOLE], {}),
-                "Whole-frame zone, as many as the peer": ([WHOLE], {"count": PEER_CAMERAS}),
-                "A sixth, cropping only": (SIXTHS, {"skip_still": False}),
-                "A sixth": (SIXTHS, {}),
+                "Stock yolov8n at the lenient peer's input": ours([WHOLE], **self.as_stock, **few),
+                "Whole-frame zone": ours([WHOLE]),
+                "Whole-frame zone, as many as the peer": ours([WHOLE], **few),
+                "A sixth, cropping only": ours(SIXTHS, skip_still=False),
+                "A sixth": ours(SIXTHS),
             }
-            runs = {
-                name: self._run_ours(senders, zones, **settings)
-                for name, (zones, settings) in cases.items()
-            }
+            runs = self._in_turns(every, senders, D1, cases)
+        for name, rivals in self.rivals.items():
+            self.peers[name] = min(rivals, key=lambda peer: runs[str(peer)].ms)
+        timed = {str(peer): runs[str(peer)] for peer in every}
         table_of_runs(f"Every peer; by its alarms alone, {by_alarms} is equal", timed)
-        peers = {name: timed[str(peer)] for name, peer in self.peers.items()}
-        table_of_runs(f"Busy, {D1}", runs, peers)
+        self._show(f"Busy, {D1}", runs, cases)
 
     def part_quiet(self):
         with sending(as_clip(self.quiet[D1])) as senders:
-            peers = self._run_peers(senders, D1)
-            runs = {"Decoding alone": run_decoding(senders, self.seconds)}
+            ours = partial(partial, self._run_ours, senders, [WHOLE])
             cases = {
-                "Stock yolov8n": self.stock_settings | {"quiet": True},
-                "No skipping": {"skip_still": False},
-                "Whole-frame zone": {"quiet": True},
-                "As a stop zone": {"stops": True},
+                "Decoding alone": partial(run_decoding, senders, self.seconds),
+                "Stock yolov8n": ours(quiet=True, **self.as_stock),
+                "No skipping": ours(skip_still=False),
+                "Whole-frame zone": ours(quiet=True),
+                "As a stop zone": ours(stops=True),
             }
-            for name, settings in cases.items():
-                runs[name] = self._run_ours(senders, [WHOLE], **settings)
-        table_of_runs(f"Quiet, {D1}", runs, peers)
+            runs = self._in_turns(self.peers.values(), senders, D1, cases)
+        self._show(f"Quiet, {D1}", runs, cases)
 
     def part_1080p(self):
         for name, videos in (("Busy", self.busy), ("Quiet", self.quiet)):
             with sending(as_clip(videos[HD])) as senders:
-                peers, quiet = self._run_peers(senders, HD), videos is self.quiet
-                runs = {"Whole-frame zone": self._run_ours(senders, [WHOLE], quiet=quiet)}
+                quiet = videos is self.quiet
+                cases = {"Whole-frame zone": partial(self._run_ours, senders, [WHOLE], quiet=quiet)}
                 if quiet:
-                    runs["Decoding alone"] = run_decoding(senders, self.seconds)
-            table_of_runs(f"{name}, {HD}", runs, peers)
+                    cases["Decoding alone"] = partial(run_decoding, senders, self.seconds)
+                runs = self._in_turns(self.peers.values(), senders, HD, cases)
+            self._show(f"{name}, {HD}", runs, cases)
 
     def part_load(self):
         """More and more busy cameras, up to what `bench --site` promises and past it."""
@@ -183,6 +190,9 @@ class Benchmark:
             most = promised["cameras"]
             counts = sorted({PEER_CAMERAS, most // 2, most, round(1.25 * most)})
             runs = {f"{n} cameras": self._run_ours(senders, [WHOLE], count=n) for n in counts}
+            runs[f"{most} with stop zones"] = self._run_ours(
+                senders, [WHOLE], count=most, stops=True
+            )
         with sending(as_clip(self.quiet[D1])) as senders:
             quiet = self._run_ours(senders, [WHOLE], quiet=True, count=counts[-1])
         runs[f"{counts[-1]} quiet cameras"] = quiet
@@ -230,6 +240,7 @@ def main():
     parser.add_argument("--stock", type=Path, required=True, help="yolov8n, exported as INT8")
     parser.add_argument("--work", type=Path, default=Path("out/cameras"))
     parser.add_argument("--seconds", type=float, default=10, help="measured, in each busy run")
+    parser.add_argument("--repeats", type=int, default=3, help="of each run beside a peer")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS, help="none prepares")
     options = parser.parse_args()
     options.work = options.work.resolve()
