@@ -18,7 +18,7 @@ from pitwatch.workshop.training.hardware import Hardware
 _FADED_BY, _CUT_BY, _LABELS_FROM = 0.25, 0.4, 0.45  # shares of a round
 _WARM_UP_STEPS = 10
 _STEPS_TO_RANK, _STEPS_WHEN_LATE = 10, 3
-_CUTS_BETWEEN_TIMINGS = 7
+_CUTS_BETWEEN_TIMINGS, _TIMING_SHARE = 7, 0.08  # at most; of a round
 _LAST_RATE = 0.02
 
 
@@ -61,6 +61,7 @@ class Tutor:
         self._model, self._round, self._room = model, round_, room
         self._started = room.clock() - round_.spent
         self._student = Student(model.network, round_.fading, room.method, room.hardware)
+        self._timing_seconds = 0.0
         self._cost = self._timed()
 
     @property
@@ -109,9 +110,14 @@ class Tutor:
         self._student = Student(self._model.network, round_.fading, method, self._room.hardware)
         self._cost = Cost(cost.share - saved, cost.prices)
         passed_a_timing = due // _CUTS_BETWEEN_TIMINGS > round_.cuts // _CUTS_BETWEEN_TIMINGS
-        if passed_a_timing or self._cost.share <= round_.target:
+        # Deep cuts save more than their prices say, so untimed ones go on past the target.
+        can_afford = self._timing_seconds < _TIMING_SHARE * round_.seconds * due / method.cuts
+        if passed_a_timing or can_afford or self._cost.share <= round_.target:
             self._cost = self._timed()
         round_.cuts = due
 
     def _timed(self) -> Cost:
-        return self._room.stopwatch(self._model, self._room.method.timed_cost)
+        room, started = self._room, self._room.clock()
+        cost = room.stopwatch(self._model, room.method.timed_cost)
+        self._timing_seconds += room.clock() - started
+        return cost
