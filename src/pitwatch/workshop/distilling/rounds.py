@@ -114,6 +114,8 @@ class Tutor:
         can_afford = self._timing_seconds < _TIMING_SHARE * round_.seconds * due / method.cuts
         if passed_a_timing or can_afford or self._cost.share <= round_.target:
             self._cost = self._timed()
+        if can_afford and self._cost.share <= round_.target:  # one of many timings may be lucky
+            self._cost = max(self._cost, self._timed(), key=lambda cost: cost.share)
         round_.cuts = due
 
     def _timed(self) -> Cost:
