@@ -28,7 +28,9 @@ from pitwatch.video.frame import Frame
 from pitwatch.video.live import LiveCamera
 from pitwatch.video.sources import parse_source
 
-USABLE = 0.7  # of the cores: the rest is for records, the control room and uneven arrivals
+# Of the cores. The rest is for records, the PLC, the control room and uneven arrivals: with a small
+# model, frames began to be dropped at 0.7.
+USABLE = 0.6
 CROWD = 10  # of each class, in every frame
 
 _WATCH_SECONDS = 4.0  # two keyframe intervals
