@@ -15,7 +15,7 @@ def cost(network, decoding):
 
 def test_capacity_is_the_usable_cores_over_the_mean_camera():
     capacity = Capacity(4, {"tail": cost(0.2, 0.05), "head": cost(0.1, 0.4)})
-    assert (capacity.cameras, capacity.cameras_cropped, capacity.limit) == (7, 9, "decoding")
+    assert (capacity.cameras, capacity.cameras_cropped, capacity.limit) == (6, 7, "decoding")
     assert "smaller stream" in capacity.summary()
     crowded = Capacity(1, {"tail": cost(0.9, 0.1)}, had=0.3).summary()
     assert "too many" in crowded
@@ -30,7 +30,7 @@ def test_bench_times_a_sites_live_camera_at_its_own_rate(tmp_path, cli):
     tail = result["costs"]["tail"]
     assert (tail["size"], tail["fps"]) == ([160, 120], 5)
     assert min(tail["cores"].values()) > 0
-    assert result["cameras"] == int(0.7 * result["cores"] / sum(tail["cores"].values()))
+    assert result["cameras"] == int(0.6 * result["cores"] / sum(tail["cores"].values()))
 
     gone = cli("bench", "--site", site)
     assert gone.status == 1

@@ -18,7 +18,8 @@ from pitwatch.workshop.training.hardware import Hardware
 _FADED_BY, _CUT_BY, _LABELS_FROM = 0.25, 0.4, 0.45  # shares of a round
 _WARM_UP_STEPS = 10
 _STEPS_TO_RANK, _STEPS_WHEN_LATE = 10, 3
-_CUTS_BETWEEN_TIMINGS, _TIMING_SHARE = 7, 0.08  # at most; of a round
+_CUTS_BETWEEN_TIMINGS = 7  # at most
+_TIMING_SHARE = 0.08  # of a round, for timing more often than that
 _LAST_RATE = 0.02
 
 
